@@ -1,0 +1,1 @@
+"""Geometry, records, errors and translations that every other layer shares."""

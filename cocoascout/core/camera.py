@@ -1,0 +1,121 @@
+"""A camera, its pose, and the two ways between pixels and the ground. `docs/geometry.md` defines the axes."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.surface import Surface
+
+FULL_FRAME_DIAGONAL_MM = 43.27
+ASSUMED_FOCAL_35MM = 24.0
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole with one radial term. Pixels run from (0, 0) at the top left corner to (width, height)."""
+
+    width_px: int
+    height_px: int
+    focal_px: float
+    k1: float = 0.0
+    """A pixel at radius r, in focal lengths, looks along radius r (1 + k1 r²)."""
+    focal_known: bool = True
+
+    @classmethod
+    def from_35mm(cls, width_px: int, height_px: int, focal_35mm: float | None) -> Self:
+        """None assumes the usual drone lens. A frame wider than 3:2 is taken as a crop of a 4:3 sensor."""
+        long_px, short_px = max(width_px, height_px), min(width_px, height_px)
+        diagonal_px = 1.25 * long_px if long_px > 1.55 * short_px else math.hypot(long_px, short_px)
+        focal_px = (focal_35mm or ASSUMED_FOCAL_35MM) / FULL_FRAME_DIAGONAL_MM * diagonal_px
+        return cls(width_px, height_px, focal_px, focal_known=bool(focal_35mm))
+
+    @property
+    def size_px(self) -> Array:
+        return np.array([self.width_px, self.height_px], float)
+
+    def resized(self, width_px: int, height_px: int) -> Self:
+        return replace(self, width_px=width_px, height_px=height_px, focal_px=self.focal_px * width_px / self.width_px)
+
+    def to_rays(self, xy_px: Array) -> Array:
+        """Directions as right, down and ahead."""
+        xy = (xy_px - self.size_px / 2) / self.focal_px
+        xy = xy * (1 + self.k1 * (xy * xy).sum(-1, keepdims=True))
+        return np.concatenate([xy, np.ones_like(xy[..., :1])], -1)
+
+    def to_pixels(self, rays: Array) -> Array:
+        """The inverse of `to_rays`; NaN behind the camera."""
+        xy = rays[..., :2] / np.where(rays[..., 2:] > 1e-9, rays[..., 2:], np.nan)
+        if self.k1:
+            # Capped, because far outside the picture the polynomial folds back into it.
+            radius2 = np.minimum(xy[..., :1] ** 2 + xy[..., 1:] ** 2, (self.size_px**2).sum() / self.focal_px**2 / 2)
+            shrink = np.ones_like(radius2)
+            for _ in range(4):
+                shrink = 1 / (1 + self.k1 * radius2 * shrink**2)
+            xy = xy * shrink
+        return np.asarray(xy * self.focal_px + self.size_px / 2)
+
+    def sees(self, xy_px: Array) -> Array:
+        x, y = xy_px[..., 0], xy_px[..., 1]
+        return np.asarray((x >= 0) & (x <= self.width_px) & (y >= 0) & (y <= self.height_px))
+
+
+def rotation(yaw_pitch_roll_deg: ArrayLike) -> Array:
+    """Matrices that turn (right, down, ahead) in the camera into (east, north, up).
+
+    The angles are those of an aircraft with the camera fixed under it. At zero it looks straight down with north at the
+    top of the picture. Yaw turns clockwise, pitch swings the view forwards and roll swings it to the left.
+    """
+    angles = np.moveaxis(np.radians(yaw_pitch_roll_deg), -1, 0)
+    (sy, sp, sr), (cy, cp, cr) = np.sin(angles), np.cos(angles)
+    rows = [
+        [sy * sp * sr + cy * cr, -sy * cp, sy * sp * cr - cy * sr],
+        [cy * sp * sr - sy * cr, -cy * cp, cy * sp * cr + sy * sr],
+        [-cp * sr, -sp, -cp * cr],
+    ]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
+def angles_of(matrix: Array) -> tuple[float, float, float]:
+    """The inverse of `rotation`, for one matrix."""
+    yaw, roll = math.atan2(-matrix[0, 1], -matrix[1, 1]), math.atan2(-matrix[2, 0], -matrix[2, 2])
+    return math.degrees(yaw), math.degrees(math.asin(np.clip(-matrix[2, 1], -1, 1))), math.degrees(roll)
+
+
+def from_gimbal(yaw_deg: float, pitch_deg: float, roll_deg: float) -> tuple[float, float, float]:
+    """The angles of `rotation` for a gimbal's, in which pitch is 0 at the horizon and -90 straight down."""
+    return angles_of(rotation((yaw_deg, pitch_deg, roll_deg)) @ np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]))
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where a camera is in a local frame, and how it is turned (see `rotation`)."""
+
+    east_m: float
+    north_m: float
+    up_m: float
+    yaw_deg: float
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+
+    @cached_property
+    def position_m(self) -> Array:
+        return np.array([self.east_m, self.north_m, self.up_m])
+
+    @cached_property
+    def matrix(self) -> Array:
+        return rotation((self.yaw_deg, self.pitch_deg, self.roll_deg))
+
+
+def to_ground(camera: Camera, pose: Pose, surface: Surface, xy_px: Array) -> Array:
+    """East and north of pixels; NaN for those that show no ground."""
+    return surface.intersect(pose.position_m, camera.to_rays(xy_px) @ pose.matrix.T)
+
+
+def to_pixels(camera: Camera, pose: Pose, surface: Surface, xy_m: Array) -> Array:
+    """The inverse of `to_ground`. The pixels may lie outside the picture: ask `Camera.sees`."""
+    return camera.to_pixels((surface.lift(xy_m) - pose.position_m) @ pose.matrix)

@@ -1,0 +1,37 @@
+"""The one error that users are meant to read."""
+
+import errno
+import sqlite3
+
+from cocoascout.core.i18n import Message
+
+
+class UserError(Exception):
+    """Names a cause and its remedy. Takes a template and its values, as `Message` does."""
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        super().__init__(template)
+        self.message = Message(template, **values)
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
+def explain(error: BaseException) -> Message | None:
+    """What to tell the user about a failure that they can mend; None for a fault in the program."""
+    if isinstance(error, UserError):
+        return error.message
+    code = getattr(error, "errno", None) or getattr(error, "sqlite_errorname", "")
+    path = getattr(error, "filename", None) or ""
+    if code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "SQLITE_FULL"):
+        return Message("The disk is full. Free some space and run it again: finished work is kept.")
+    if code in (errno.EACCES, errno.EPERM, errno.EROFS) or str(code).startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        return Message(
+            "A file or folder is read-only or open in another program. Close it or choose another folder. {path}",
+            path=path,
+        )
+    if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+        return Message("A database in the results folder is damaged. Restore the folder from a copy.")
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        return Message("Reading or writing failed ({detail}). Check the path and the disk.", detail=error)
+    return None

@@ -1,0 +1,100 @@
+"""What a survey found. Maps, exports and orders are drawn from this alone, so they never score again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from cocoascout.core.arrays import Array, Rgb
+from cocoascout.core.camera import Camera, Pose
+from cocoascout.core.frames import Skipped
+from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.i18n import Message
+from cocoascout.core.surface import Surface
+
+
+class Cover(IntEnum):
+    """Whether ground was judged and, if not, why. The numbers are stored."""
+
+    JUDGED = 0
+    NOT_PHOTOGRAPHED = 1
+    BLURRED = 2
+    BADLY_EXPOSED = 3
+    OUT_OF_SCALE = 4
+    TOO_OBLIQUE = 5
+    DECLINED = 6
+
+    @property
+    def reason(self) -> Message:
+        return {
+            Cover.JUDGED: Message("judged"),
+            Cover.NOT_PHOTOGRAPHED: Message("not photographed"),
+            Cover.BLURRED: Message("the pictures are blurred"),
+            Cover.BADLY_EXPOSED: Message("the pictures are too dark or too bright"),
+            Cover.OUT_OF_SCALE: Message("the pictures are outside the model's scale"),
+            Cover.TOO_OBLIQUE: Message("seen only at a slant"),
+            Cover.DECLINED: Message("the model could not judge it"),
+        }[self]
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame with its corrected camera and pose. The camera has the size of the original file."""
+
+    key: str
+    file: str
+    time_s: float | None
+    camera: Camera
+    pose: Pose
+    error_m: float
+    """The radius within which its pixels are expected to lie on the ground."""
+    aligned: bool
+    fault: Cover = Cover.JUDGED
+    """Why the whole view cannot be scored, if so."""
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    """The flight's own imagery from above. Pixels outside the pictures mean nothing: clip it by `Site.cover`."""
+
+    grid: Grid
+    jpeg: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One stretch of flown ground. The four rasters share `grid`."""
+
+    frame: LocalFrame
+    grid: Grid
+    score: Array
+    """The vote of the views, from 0 to 1; NaN where `cover` is not JUDGED."""
+    votes: Array
+    """How many views were scored."""
+    error_m: Array
+    cover: Array
+    """`Cover` numbers."""
+    surface: Surface
+    views: Sequence[View]
+    """In the order flown, so their positions are the track."""
+    mosaic: Mosaic | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    survey_id: str
+    """Hexadecimal, from the flight's content: the same on every run, and different for another flight."""
+    name: str
+    flown_s: float | None
+    model: str
+    threshold: float
+    """The model's own; rules may set another."""
+    closeups: bool
+    """The views are close-ups: each judges one spot, and is shown whole."""
+    simulated: bool
+    sites: Sequence[Site]
+    """Far enough apart that their zones cannot touch."""
+    assumptions: Sequence[Message]
+    skipped: Sequence[Skipped]
+    seconds: Mapping[str, float]
+    picture: Callable[[View], Rgb]
+    """A view's whole picture, smaller than the original: use `Camera.resized`."""

@@ -1,0 +1,125 @@
+"""Tables as people and spreadsheets save them: CSV with any separator, or XLSX."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.files import MAX_TEXT_MB, read_text
+
+HEADER_WITHIN_ROWS = 30
+MAX_SHEET_COLUMNS = 500
+Columns = Mapping[str, Sequence[str]]
+"""Each column's name, with the other headings that it may have."""
+
+
+@dataclass(frozen=True)
+class Row:
+    file: str
+    line: int
+    cells: Mapping[str, str]
+    """Trimmed text by column name; empty for an optional column that the table lacks."""
+    written: Sequence[tuple[str, str]]
+    """Every heading with its cell, unknown columns included."""
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells[column]
+
+    def number(self, column: str) -> float | None:
+        """The cell with a decimal point or comma; None if it is empty."""
+        text = "".join(self[column].split()).replace("−", "-").lstrip("'")
+        if not text:
+            return None
+        if "," in text and "." in text:  # the first of the two groups thousands
+            text = text.replace(min(",.", key=text.index), "")
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise UserError(
+                '{file}, line {line}: {column} is "{value}", which is not a number.',
+                file=self.file,
+                line=self.line,
+                column=column,
+                value=self[column],
+            )
+        return value
+
+
+def fold(text: str) -> str:
+    """Text without case, accents, spaces or punctuation, for comparing what people type."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will show, not run as a formula."""
+    return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
+
+
+def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
+    """The rows under the first header that has the required columns. Titles and empty rows are passed over."""
+    columns = {**required, **(optional or {})}
+    names = {fold(heading): name for name, others in columns.items() for heading in (name, *others)}
+    try:
+        for sheet in _workbook(path) if zipfile.is_zipfile(path) else _separated(path):
+            lines = enumerate(sheet, 1)
+            for _line, header in islice(lines, HEADER_WITHIN_ROWS):
+                # ODK and Kobo put a question's group before its name.
+                found = [names.get(fold(h)) or names.get(fold(re.split("[/:-]", h)[-1])) for h in header]
+                if set(required) <= set(found):
+                    return list(_rows(path.name, lines, header, found, columns))
+    except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
+        raise UserError(
+            "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.", file=path.name, detail=error
+        ) from error
+    raise UserError("{file} needs a header row with these columns: {names}.", file=path.name, names=", ".join(required))
+
+
+def _rows(
+    file: str, lines: Iterable[tuple[int, list[str]]], header: list[str], found: list[str | None], columns: Columns
+) -> Iterator[Row]:
+    for line, raw in lines:
+        texts = [text.strip() for text in raw] + [""] * (len(header) - len(raw))
+        if not any(texts) or raw == header:
+            continue
+        if any(texts[len(header) :]):
+            raise UserError(
+                "{file}, line {line} has more cells than the header. Put quotes around a cell that holds a separator.",
+                file=file,
+                line=line,
+            )
+        cells = dict.fromkeys(columns, "")
+        for name, text in zip(found, texts):
+            if name and text:
+                if cells[name] not in ("", text):
+                    raise UserError(
+                        "{file}, line {line}: two columns give {name}. Remove one.", file=file, line=line, name=name
+                    )
+                cells[name] = text
+        yield Row(file, line, cells, list(zip((h.strip() for h in header), texts)))
+
+
+def _separated(path: Path) -> Iterator[Iterable[list[str]]]:
+    text = read_text(path)
+    for separator in ",;\t|":
+        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _workbook(path: Path) -> Iterator[Iterable[list[str]]]:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_MB * 1e6:
+            raise UserError("{file} is over {limit} MB. Is it the right file?", file=path.name, limit=MAX_TEXT_MB)
+    for sheet in openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()
+        rows = sheet.iter_rows(values_only=True)
+        yield (["" if cell is None else str(cell) for cell in row[:MAX_SHEET_COLUMNS]] for row in rows)

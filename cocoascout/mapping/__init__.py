@@ -1,0 +1,1 @@
+"""From scored ground to suspects, zones, maps, exports and work orders."""

@@ -1,0 +1,1 @@
+"""What flights leave on a card, and the plans that they follow."""

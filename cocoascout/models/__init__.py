@@ -1,0 +1,1 @@
+"""Model folders, their ONNX runtime, and their training and evaluation."""

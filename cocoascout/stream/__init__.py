@@ -1,0 +1,1 @@
+"""Live monitoring: video and telemetry links, and the monitor that joins them."""

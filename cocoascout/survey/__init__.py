@@ -1,0 +1,1 @@
+"""From frames to a results folder: sample, align, choose, score, store."""
