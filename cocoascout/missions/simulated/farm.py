@@ -61,7 +61,7 @@ def grow_farm(
     standing = np.ones(len(trees_xy_m), bool) if felled is None else ~felled(trees_xy_m)
     canvas = paint_ground(floor_rng, extent_m, m_per_px, clearings, trees_xy_m[standing], 1 - severity[standing])
     to_sun = rng.uniform(-1, 1, 2)
-    symptoms = [outbreaks[index].symptom if index >= 0 else "mixed" for index in outbreak]
+    symptoms: list[Symptom] = [outbreaks[index].symptom if index >= 0 else "mixed" for index in outbreak]
     green = _paint_cocoa(canvas, rng, trees_xy_m, severity, symptoms, standing, to_sun)
     _paint_shade_trees(canvas, shade_rng, green, to_sun, outbreaks)
     light = rng.uniform(0.85, 1.15) + rng.uniform(0.01, 0.07) * clouds(rng, 64, 64 * 20 / extent_m)
