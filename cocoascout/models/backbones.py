@@ -1,0 +1,89 @@
+"""Pretrained feature extractors. The package holds their graphs, and the hub their weights.
+
+A graph takes uint8 pictures of shape (n, height, width, 3), of any size (for a ViT, a multiple of its patch), and offers:
+
+- `map0`, `map1`, ...: features of shape (n, rows, columns, channels) after each stage of a CNN (`mapK` has a stride of
+  2 ** (K + 1) px) or each block of a ViT (normalised patch tokens);
+- `cls0`, `cls1`, ...: a ViT's normalised class token after each block;
+- `pooled`: what timm would give its classifier.
+
+Only the layers that lead to the outputs asked for are loaded and run.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import onnxruntime
+
+from cocoascout.core.files import replacing
+from cocoascout.core.progress import Progress, silent
+from cocoascout.models.runtime import Session
+from cocoascout.models.weights import Weights, cache_folder, check_weights, get_weights
+
+GRAPHS = Path(__file__).with_name("graphs")
+PREPARATION = 1
+"""Raise it when `onnx_tools` would make another graph from the same weights."""
+
+BACKBONES = {
+    "mobilenetv3": Weights(
+        "mobilenetv3_large_100.ra_in1k", 22058321, "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
+    ),
+    "mobilenetv4": Weights(
+        "mobilenetv4_conv_small.e2400_r224_in1k",
+        15223016,
+        "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+    ),
+    "densenet121": Weights(
+        "densenet121.ra_in1k", 32334434, "eae900d8ae5b3716efa7f443fcc692aeb5a7f01f72581835c03c8c495f9eda10"
+    ),
+    "deit_tiny": Weights(
+        "deit_tiny_patch16_224.fb_in1k", 22883348, "21d4764d94f6c3ffdb6da3581115a0a1ee2d505537d96883b540e54766407c9e"
+    ),
+    "dinov2_small": Weights(
+        "vit_small_patch14_dinov2.lvd142m", 88240510, "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
+    ),
+    "dinov2_base": Weights(
+        "vit_base_patch14_dinov2.lvd142m", 346334872, "55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b"
+    ),
+}
+
+
+def backbone_graph(name: str, outputs: Sequence[str], int8: bool = False, progress: Progress = silent) -> Path | bytes:
+    """The graph with its weights in. It is kept in the cache, since making it takes far longer than loading it."""
+    if name not in BACKBONES:
+        raise ValueError(f"unknown backbone {name!r}")
+    weights = get_weights(BACKBONES[name], progress)
+    empty = (GRAPHS / f"{name}.onnx.xz").read_bytes()
+    status = weights.stat()
+    recipe = (PREPARATION, onnxruntime.__version__, tuple(outputs), int8, status.st_size, status.st_mtime_ns)
+    key = hashlib.sha256(empty + repr(recipe).encode()).hexdigest()[:16]
+    path = cache_folder() / "graphs" / f"{name}-{key}.onnx"
+    if path.is_file():
+        return path
+
+    from cocoascout.models import onnx_tools
+
+    check_weights(BACKBONES[name], weights)
+    graph = onnx_tools.filled(empty, weights, outputs)
+    graph = onnx_tools.quantised(graph) if int8 else graph
+    with suppress(OSError):  # a full or read-only cache costs only time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch:
+            scratch.write_bytes(graph)
+    return graph
+
+
+def open_backbone(
+    name: str, outputs: Sequence[str] = ("pooled",), int8: bool = False, threads: int = 1, progress: Progress = silent
+) -> Session:
+    """A session that returns these outputs, in order. `int8` takes a quarter of the room, and little less time."""
+    graph = backbone_graph(name, outputs, int8, progress)
+    try:
+        return Session(graph, threads)
+    except ValueError:
+        if isinstance(graph, bytes):
+            raise
+        graph.unlink()  # a power cut can leave the cached copy cut short
+        return Session(backbone_graph(name, outputs, int8, progress), threads)

@@ -1,0 +1,95 @@
+"""Pretrained weights: from a folder of the user's, from the Hugging Face cache, or downloaded once."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.files import replacing
+from cocoascout.core.i18n import Message
+from cocoascout.core.progress import Progress
+from cocoascout.models.manifest import sha256
+
+WEIGHTS_VARIABLE = "COCOASCOUT_WEIGHTS"
+HUB_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Weights:
+    timm_name: str
+    size_bytes: int
+    sha256: str
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.timm_name}.safetensors"
+
+
+def _cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+def cache_folder() -> Path:
+    """Holds only what can be made again: prepared graphs and training features."""
+    return Path(os.environ.get("COCOASCOUT_CACHE") or _cache_home() / "cocoascout")
+
+
+def find_weights(weights: Weights) -> Path | None:
+    """Looks on disk alone, without importing huggingface_hub, which is slow to load."""
+    if (folder := os.environ.get(WEIGHTS_VARIABLE)) and (Path(folder) / weights.file_name).is_file():
+        return Path(folder) / weights.file_name
+    hub = os.environ.get("HF_HUB_CACHE") or Path(os.environ.get("HF_HOME") or _cache_home() / "huggingface") / "hub"
+    snapshots = Path(hub).expanduser().glob(f"models--timm--{weights.timm_name}/snapshots/*/{HUB_FILE}")
+    return next((path for path in snapshots if path.is_file()), None)
+
+
+def get_weights(weights: Weights, progress: Progress) -> Path:
+    return find_weights(weights) or _download(weights, progress)
+
+
+def check_weights(weights: Weights, path: Path) -> None:
+    if sha256(path) != weights.sha256:
+        raise UserError(
+            'The weights in {path} are damaged. Run "cocoascout models fetch" while online, or copy them again.',
+            path=path,
+        )
+
+
+def fetch_weights(weights: Weights, to: Path | None, progress: Progress) -> Path:
+    """Make sure that a sound copy is at hand, replacing a damaged one, and put one in the folder `to` if given."""
+    found = find_weights(weights)
+    path = found if found and sha256(found) == weights.sha256 else _download(weights, progress, again=bool(found))
+    copies = {to / weights.file_name} if to else set()
+    if found and found.name == weights.file_name:
+        copies.add(found)
+    for copy in copies - {path}:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(copy) as scratch:
+            shutil.copyfile(path, scratch)
+    return to / weights.file_name if to else path
+
+
+def _download(weights: Weights, progress: Progress, again: bool = False) -> Path:
+    step = Message(
+        "Downloading {name} ({size} MB) from huggingface.co, once",
+        name=weights.timm_name,
+        size=round(weights.size_bytes / 1e6),
+    )
+    progress(step, 0, 0)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        path = Path(hf_hub_download(f"timm/{weights.timm_name}", HUB_FILE, token=False, force_download=again))
+    except Exception as error:  # the hub, its HTTP client and its transfer library each raise their own
+        raise UserError(
+            'The weights {name} are not on this computer and could not be downloaded ({detail}). Run "cocoascout '
+            'models fetch" once while online, or set COCOASCOUT_WEIGHTS to a folder made by "cocoascout models fetch '
+            '--to DIR" on another computer.',
+            name=weights.timm_name,
+            detail=type(error).__name__,
+        ) from error
+    check_weights(weights, path)
+    progress(step, 1, 1)
+    return path
