@@ -1,6 +1,6 @@
 """Pretrained feature extractors. The package holds their graphs, and the hub their weights.
 
-A graph takes uint8 pictures of shape (n, height, width, 3), of any size (for a ViT, a multiple of its patch), and offers:
+A graph takes uint8 pictures of shape (n, height, width, 3), of any size (for a ViT, whole patches), and offers:
 
 - `map0`, `map1`, ...: features of shape (n, rows, columns, channels) after each stage of a CNN (`mapK` has a stride of
   2 ** (K + 1) px) or each block of a ViT (normalised patch tokens);

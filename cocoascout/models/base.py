@@ -5,7 +5,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from cocoascout.core.arrays import Rgb
+import numpy as np
+
+from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.i18n import Message
 from cocoascout.core.scoring import Box, ScoreGrid
 from cocoascout.models.manifest import Manifest
@@ -15,6 +17,14 @@ from cocoascout.models.manifest import Manifest
 class Tile:
     box_px: Box
     score: float
+
+
+def grid_tiles(box_px: Array, scores: Array) -> tuple[Tile, ...]:
+    """The box cut evenly into one tile for each score, leaving out those that are NaN."""
+    xs = np.linspace(box_px[0], box_px[2], scores.shape[1] + 1).round().astype(int).tolist()
+    ys = np.linspace(box_px[1], box_px[3], scores.shape[0] + 1).round().astype(int).tolist()
+    cells = np.argwhere(np.isfinite(scores))
+    return tuple(Tile((xs[c], ys[r], xs[c + 1], ys[r + 1]), float(scores[r, c])) for r, c in cells)
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,14 @@ class Opinion:
     declined: Message | None = None
     tiles: tuple[Tile, ...] = ()
     """Where the evidence lies."""
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "label": self.label,
+            "score": None if self.score is None else round(self.score, 5),
+            "reason": self.declined and str(self.declined),
+            "tiles": [dict(zip(("x0", "y0", "x1", "y1"), t.box_px), score=round(t.score, 5)) for t in self.tiles],
+        }
 
 
 class Model:
@@ -49,5 +67,5 @@ class OverheadModel(Model, ABC):
 
 class CloseupModel(Model, ABC):
     @abstractmethod
-    def judge(self, rgb: Rgb) -> Opinion:
-        """Judge an upright photo of any size, on one core."""
+    def judge(self, rgb: Rgb, m_per_px: float | None = None) -> Opinion:
+        """Judge an upright photo of any size, on one core. Given its scale, a wide view is judged piece by piece."""

@@ -41,3 +41,11 @@ class Session:
     def __call__(self, batch: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, {self._input: batch})
         return outputs
+
+
+def provider_in_use() -> str:
+    """Starts a real session to find out, since CUDA can fall back to the CPU unannounced."""
+    from onnx import parser
+
+    graph = '<ir_version: 10, opset_import: ["": 20]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
+    return Session(parser.parse_model(graph).SerializeToString()).provider

@@ -1,0 +1,22 @@
+import click
+
+from cocoascout.cli.console import print_json
+from cocoascout.core.errors import UserError
+from cocoascout.core.i18n import _
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help="Print the checks as a JSON list.")
+def command(as_json: bool) -> None:
+    """Check the installation, with no network, and name the execution provider in use."""
+    from cocoascout.models.health import run_checks
+
+    checks = list(run_checks())
+    if as_json:
+        print_json([{"check": check.name, "state": check.state, "detail": str(check.detail)} for check in checks])
+    else:
+        states = {"ok": _("OK"), "warning": _("Warning"), "failed": _("Failed")}
+        for check in checks:
+            click.echo(f"{states[check.state]:<10}{check.name:<14}{check.detail}")
+    if any(check.state == "failed" for check in checks):
+        raise UserError("The installation has a fault. The line marked as failed says how to mend it.")

@@ -1,0 +1,53 @@
+"""Reads and resizes the pictures that models judge or learn from."""
+
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from cocoascout.core.arrays import Rgb
+from cocoascout.core.errors import UserError
+
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
+MAX_MEGAPIXELS = 150
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """At any depth, leaving out hidden files and folders."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def read_picture(path: Path, at_least_px: int | None = None) -> Rgb:
+    """The picture, upright. With `at_least_px`, a large JPEG is decoded small, down to that many pixels a side."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+                raise Image.DecompressionBombError
+            if image.mode.startswith(("I", "F")):
+                raise UserError("{file} holds measurements, not colours. Use an ordinary photo.", file=path.name)
+            if at_least_px:
+                image.draft("RGB", (at_least_px, at_least_px))
+            return np.array(ImageOps.exif_transpose(image).convert("RGB"))
+    except Image.DecompressionBombError:
+        raise UserError(
+            "{file} is over {limit} megapixels. Cut it into parts.", file=path.name, limit=MAX_MEGAPIXELS
+        ) from None
+    except FileNotFoundError:
+        raise UserError("{file} does not exist. Check its name.", file=path) from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UserError(
+            "{file} is damaged, or is not a JPEG, PNG, TIFF, WebP or BMP picture. Copy it again.", file=path.name
+        ) from error
+
+
+def resized(rgb: Rgb, width_px: int, height_px: int) -> Rgb:
+    shrinking = width_px * height_px < rgb.shape[0] * rgb.shape[1]
+    return cv2.resize(rgb, (width_px, height_px), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def scaled(rgb: Rgb, factor: float) -> Rgb:
+    return resized(rgb, max(1, round(rgb.shape[1] * factor)), max(1, round(rgb.shape[0] * factor)))
