@@ -61,7 +61,8 @@ def fold(text: str) -> str:
 
 def as_cell(text: str) -> str:
     """Text that a spreadsheet will show, not run as a formula."""
-    return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
+    is_number = re.fullmatch(r"[+-]?\d+([.,]\d+)?", text)
+    return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) and not is_number else text
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:

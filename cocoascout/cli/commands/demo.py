@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from cocoascout.cli.console import NEW_FOLDER, note, progress_bars
+from cocoascout.core.i18n import _
+
+
+@click.command("demo")
+@click.option("--out", type=NEW_FOLDER, default="cocoascout-demo", help="Where the flight and its results go.")
+@click.option("--no-browser", is_flag=True, help="Do not open the map.")
+def command(out: Path, no_browser: bool) -> None:
+    """Survey a small simulated flight, and open its map."""
+    from cocoascout.cli.report import report
+    from cocoascout.survey.demo import write_demo
+    from cocoascout.survey.pipeline import run_survey
+
+    note(_("This flight is simulated. It shows how the tool works, not how well it finds real disease."))
+    flight, plots = write_demo(out)
+    with progress_bars() as progress:
+        findings = run_survey(flight, out, plots=plots, progress=progress)
+    report(out, findings)
+    if not no_browser:
+        click.launch(str((out / "map.html").resolve()))

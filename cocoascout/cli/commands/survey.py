@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from cocoascout.cli.card_options import card_options
+from cocoascout.cli.console import EXISTING, EXISTING_FILE, NEW_FOLDER, progress_bars
+from cocoascout.missions.options import CardOptions
+
+
+@click.command("survey")
+@click.argument("flight", type=EXISTING)
+@click.option("--out", type=NEW_FOLDER, required=True, help="The results folder.")
+@click.option("--plots", type=EXISTING, help="Plot boundaries: GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.")
+@click.option("--model", default="canopy", metavar="NAME_OR_DIR", help="A built-in model, or a model folder.")
+@click.option("--rules", type=EXISTING_FILE, help="A TOML file of removal and cordon distances.")
+@card_options
+def command(
+    flight: Path, out: Path, plots: Path | None, model: str, rules: Path | None, card_options: CardOptions
+) -> None:
+    """Turn a flight into a map of suspects.
+
+    FLIGHT is the card as it is: a folder or zip of photos, videos and logs, or one file. Run again with the same
+    --out, a survey resumes and keeps its verdicts.
+    """
+    from cocoascout.cli.report import report
+    from cocoascout.survey.pipeline import run_survey
+
+    with progress_bars() as progress:
+        findings = run_survey(
+            flight, out, plots=plots, model=model, rules=rules, options=card_options, progress=progress
+        )
+    report(out, findings)

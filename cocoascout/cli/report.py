@@ -1,0 +1,36 @@
+"""What commands say about a results folder when they have written it."""
+
+from pathlib import Path
+
+import click
+
+from cocoascout.cli.console import note
+from cocoascout.core.i18n import _
+from cocoascout.mapping.findings import Findings
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.zones import Kind
+from cocoascout.survey.store import load_evidence
+
+SKIPS_SHOWN = 5
+
+
+def report(out: Path, findings: Findings) -> None:
+    """The findings go to stderr, and the map's path to stdout."""
+    skipped = load_evidence(out).skipped
+    for skip in skipped[:SKIPS_SHOWN]:
+        note(_("Not used: {file} ({reason})", file=skip.file, reason=skip.reason))
+    if len(skipped) > SKIPS_SHOWN:
+        note(_("summary.json lists all {count} files that were not used.", count=len(skipped)))
+    note(
+        _(
+            "Suspects to check on foot: {suspected}. Confirmed: {confirmed}. Judged: {judged:.2f} ha. "
+            "Unseen: {unseen:.2f} ha.",
+            suspected=findings.count(Status.SUSPECTED),
+            confirmed=findings.count(Status.CONFIRMED),
+            judged=findings.judged_ha,
+            unseen=findings.hectares(Kind.UNSEEN),
+        )
+    )
+    if not findings.judged_ha:
+        note(_("No ground could be judged, so this says nothing about the farm's health. The map gives the reason."))
+    click.echo(out / "map.html")

@@ -1,0 +1,1 @@
+"""Corrects recorded poses, and finds the canopy, from spots that frames share."""

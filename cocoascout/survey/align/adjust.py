@@ -1,0 +1,125 @@
+"""Sparse least squares for poses, lenses and the lie of the land, with GPS as the prior."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array, vstack
+from scipy.sparse.linalg import splu
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.surface import Surface
+from cocoascout.survey.align.transfer import SPOT_SIGMA, Block, Ties, transfer
+
+RELIEF_M = 1.0
+"""How far crowns usually stand from the smooth surface solved for here."""
+CLIMB_SIGMA_M = 0.7
+BEND_SIGMA_M = 1.0
+WILD_GPS_SIGMAS = 6.0
+LOOSENING = (30, 10, 3, 1, 1, 1, 1, 1, 1, 1)
+"""Each round's tolerance for the ties. Starting loose keeps true ones from being cast out while poses are rough."""
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """What the tags say about each frame. Their headings are left out: pixels and GPS settle those."""
+
+    xy_m: Array
+    xy_sigma_m: Array
+    climb_m: Array
+    """From each frame to the next. Steps, unlike heights, hold across take-off points and datums."""
+    tilt_deg: Array
+    tilt_sigma_deg: Array
+    lenses: Array
+    lens_sigma: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Linearised equations: each row's miss, its tolerance, and its derivatives by some of the unknowns."""
+
+    miss: Array
+    sigma: Array | float
+    columns: Array
+    slopes: Array | tuple[float, ...] = (1.0,)
+
+
+def adjust(start: Block, ties: Ties, priors: Priors) -> Block:
+    block = start
+    first_lens, first_height = start.poses.size, start.poses.size + start.lenses.size
+    unknowns = first_height + start.surface.up_m.size
+    for loosening in LOOSENING:
+        rows = [
+            _tie_rows(block, ties, loosening),
+            *_prior_rows(block, priors, settled=loosening == 1),
+            *_smoothness_rows(block.surface, first_height),
+        ]
+        step = _solve(rows, unknowns)
+        poses, lenses, heights = np.split(step, [first_lens, first_height])
+        block = replace(
+            block,
+            poses=block.poses + poses.reshape(-1, 6),
+            lenses=block.lenses + lenses.reshape(-1, 2),
+            surface=replace(block.surface, up_m=block.surface.up_m + heights.reshape(block.surface.grid.shape)),
+        )
+        if loosening == 1 and np.abs(poses).max() < 0.15:
+            break
+    return block
+
+
+def _forgiving(miss: Array, sigma: Array | float) -> Array:
+    """A tolerance that widens for a wild value until it has next to no pull (Cauchy's loss)."""
+    return np.asarray(np.hypot(sigma, miss / 2.5))
+
+
+def _tie_rows(block: Block, ties: Ties, loosening: float) -> _Rows:
+    moved = transfer(block, ties)
+    corners, shares = block.surface.corners(moved.ground_m[:, :2])
+    first_lens = block.poses.size
+    columns = np.c_[
+        (6 * ties.frames.T[..., None] + np.arange(6)).reshape(-1, 12),
+        (first_lens + 2 * block.lens_of[ties.frames].T[..., None] + np.arange(2)).reshape(-1, 4),
+        first_lens + block.lenses.size + corners.T,
+    ]
+    by_height = np.stack([shares.T * moved.per_m[:, None], np.zeros(shares.T.shape)], 1)
+    spot_sigma = np.full(len(columns), SPOT_SIGMA * loosening)
+    sigma = np.c_[np.hypot(spot_sigma, RELIEF_M * moved.per_m), spot_sigma]
+    slopes = np.concatenate([moved.by_pose, moved.by_lens, by_height], -1).reshape(-1, 20)
+    return _Rows(moved.miss.ravel(), _forgiving(moved.miss, sigma).ravel(), np.repeat(columns, 2, 0), slopes)
+
+
+def _prior_rows(block: Block, priors: Priors, *, settled: bool) -> Iterator[_Rows]:
+    column = np.arange(block.poses.size).reshape(-1, 6)
+    drift_m = block.poses[:, :2] - priors.xy_m
+    # GPS alone gives the map its size, so it keeps its full weight. Only a plainly wild position is let go.
+    wild = settled & (np.hypot(*drift_m.T) > WILD_GPS_SIGMAS * np.maximum(priors.xy_sigma_m, 1.5))
+    yield _Rows(drift_m.ravel(), np.repeat(priors.xy_sigma_m * np.where(wild, 30, 1), 2), column[:, :2].reshape(-1, 1))
+    climb_m = np.diff(block.poses[:, 2]) - priors.climb_m
+    yield _Rows(climb_m, _forgiving(climb_m, CLIMB_SIGMA_M), np.c_[column[:-1, 2], column[1:, 2]], (-1, 1))
+    lean_deg = (block.poses[:, 4:] - priors.tilt_deg).ravel()
+    yield _Rows(lean_deg, _forgiving(lean_deg, np.repeat(priors.tilt_sigma_deg, 2)), column[:, 4:].reshape(-1, 1))
+    lens_columns = block.poses.size + np.arange(block.lenses.size)[:, None]
+    yield _Rows((block.lenses - priors.lenses).ravel(), priors.lens_sigma.ravel(), lens_columns)
+
+
+def _smoothness_rows(surface: Surface, first_column: int) -> Iterator[_Rows]:
+    """The land bends little, and levels out where nothing says otherwise."""
+    index = np.arange(surface.up_m.size).reshape(surface.grid.shape)
+    for lines in (index, index.T):
+        for slopes, sigma_m in (((1, -2, 1), BEND_SIGMA_M), ((-1, 1), surface.grid.cell_m)):
+            runs = np.lib.stride_tricks.sliding_window_view(lines, len(slopes), 1).reshape(-1, len(slopes))
+            yield _Rows(surface.up_m.ravel()[runs] @ slopes, sigma_m, first_column + runs, slopes)
+
+
+def _solve(rows: list[_Rows], unknowns: int) -> Array:
+    def matrix(part: _Rows) -> csr_array:
+        count, width = part.columns.shape
+        slopes = np.broadcast_to(part.slopes / np.reshape(part.sigma, (-1, 1)), (count, width))
+        return csr_array((slopes.ravel(), part.columns.ravel(), np.arange(count + 1) * width), (count, unknowns))
+
+    jacobian = vstack([matrix(part) for part in rows], "csr")
+    miss = np.concatenate([part.miss / part.sigma for part in rows])
+    # The damping holds what nothing else does: the datum of heights, and the heading of a frame with no ties.
+    normal = (jacobian.T @ jacobian + 1e-4 * eye_array(unknowns)).tocsc()
+    factors = splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return np.asarray(factors.solve(-(jacobian.T @ miss)))

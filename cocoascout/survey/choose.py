@@ -1,0 +1,130 @@
+"""Ranks the best few views of each patch of ground, so that ground is scored rather than photos."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.camera import to_ground
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover, View
+from cocoascout.core.geo import Grid
+from cocoascout.core.surface import Surface
+
+CELL_M = 0.5
+VIEWS_PER_CELL = 3
+MAX_SITE_HA = 400
+MAX_SLANT = math.tan(math.radians(55))
+"""Distance over height. Beyond it crowns hide one another, and show their sides."""
+SHOWN_SLANT = 2.0
+MIN_SIDE_PX = 96
+"""At the model's resolution. A smaller picture holds too little canopy to compare a crown with."""
+NO_VIEW = -1
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A model's ground resolution, and the coarsest picture that it may judge."""
+
+    m_per_px: float
+    max_m_per_px: float
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    grid: Grid
+    views: Sequence[View]
+    windows: Sequence[Window]
+    """The part of the grid that each view may cover."""
+    ground_m: Array
+    """East, north and up of each cell."""
+    ranked: Array
+    """(VIEWS_PER_CELL, rows, columns): indices of views, best first. Those that cannot be judged come last."""
+    cover: Array
+    """For each of those, JUDGED or what stands in the way."""
+
+    def pixels(self, index: int, window: Window) -> Array:
+        """Where cells lie in a view, as shares of its width and height."""
+        view = self.views[index]
+        rays = (self.ground_m[window] - view.pose.position_m) @ view.pose.matrix
+        return np.asarray(view.camera.to_pixels(rays) / view.camera.size_px, np.float32)
+
+
+def m_per_px(view: View, surface: Surface) -> float:
+    """Ground resolution of the original picture, typical of its middle."""
+    spots_px = view.camera.size_px * np.array([(2, 2), (1, 1), (1, 3), (3, 1), (3, 3)]) / 4
+    ground_m = surface.lift(to_ground(view.camera, view.pose, surface, spots_px))
+    depth_m = np.nan_to_num((ground_m - view.pose.position_m) @ view.pose.matrix[:, 2], nan=1e3)
+    return float(np.median(depth_m)) / view.camera.focal_px
+
+
+def outline_m(view: View, surface: Surface) -> Array:
+    """Points around the ground that a view shows, leaving out what lies towards the horizon."""
+    rim = np.array([(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)]) / 2
+    rays = view.camera.to_rays(rim * view.camera.size_px) @ view.pose.matrix.T
+    rays[:, 2] = np.minimum(rays[:, 2], -np.hypot(rays[:, 0], rays[:, 1]) / SHOWN_SLANT)
+    xy_m = surface.intersect(view.pose.position_m, rays)
+    return np.where(np.isnan(xy_m), view.pose.position_m[:2], xy_m)
+
+
+def site_grid(xy_m: Array, margin_m: float) -> Grid:
+    grid = Grid.around(xy_m, CELL_M, margin_m)
+    if (hectares := grid.rows * grid.columns * CELL_M**2 / 1e4) > MAX_SITE_HA:
+        raise UserError(
+            "The flight spans {hectares} ha, and one survey takes {limit} ha. Split it into folders and run campaign.",
+            hectares=round(hectares),
+            limit=MAX_SITE_HA,
+        )
+    return grid
+
+
+def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Sequence[float]) -> Choice:
+    outlines_m = [outline_m(view, surface) for view in views]
+    grid = site_grid(np.array(outlines_m), margin_m=2.0)
+    windows = [grid.window(np.stack([xy_m - 2, xy_m + 2]))[0] for xy_m in outlines_m]
+    ground_m = np.empty((*grid.shape, 3), np.float32)
+    for top in range(0, grid.rows, 128):
+        band = Grid(grid.west_m, grid.north_m - top * CELL_M, CELL_M, min(128, grid.rows - top), grid.columns)
+        ground_m[top : top + 128] = surface.lift(band.centres())
+    shape = (VIEWS_PER_CELL, *grid.shape)
+    costs, ranked = np.full(shape, np.inf, np.float32), np.full(shape, NO_VIEW, np.int32)
+    covers = np.full(shape, Cover.NOT_PHOTOGRAPHED, np.uint8)
+    tables: tuple[Array, ...] = costs, ranked, covers
+    usual_sharpness = float(np.median(sharpness))
+    for index, (view, window) in enumerate(zip(views, windows)):
+        cost, cover = _appraise(view, ground_m[window], scale, m_per_px(view, surface))
+        cost += 3 * max(0.85 - sharpness[index] / max(usual_sharpness, 0.1), 0)
+        entry = [cost, np.full(cost.shape, index, np.int32), cover]
+        for rank in range(VIEWS_PER_CELL):
+            better = entry[0] < costs[rank][window]
+            for column, table in enumerate(tables):
+                held = table[rank][window].copy()
+                np.copyto(table[rank][window], entry[column], where=better)
+                entry[column] = np.where(better, held, entry[column])
+    return Choice(grid, views, windows, ground_m, ranked, covers)
+
+
+def _appraise(view: View, ground_m: Array, scale: Scale, resolution_m: float) -> tuple[Array, Array]:
+    """How poor the view is of each cell (infinite if it does not show it), and whether it can be judged there."""
+    camera = view.camera
+    offset_m = ground_m - view.pose.position_m.astype(np.float32)
+    rays = offset_m @ view.pose.matrix.astype(np.float32)
+    from_middle = np.abs(camera.to_pixels(rays) / camera.size_px - 0.5)
+    to_edge = 0.5 - np.maximum(from_middle[..., 0], from_middle[..., 1])
+    distance_m = np.hypot(offset_m[..., 0], offset_m[..., 1])
+    slant = distance_m / np.maximum(-offset_m[..., 2], 1e-3)
+    shown = (to_edge >= 0) & (slant < SHOWN_SLANT)
+    inner_m = resolution_m * camera.size_px.min() / 2
+    if not view.aligned and view.error_m > 1.5 * inner_m:  # with its heading unknown, only the middle is sure
+        shown &= distance_m < inner_m
+
+    cover = np.full(slant.shape, view.fault, np.uint8)
+    if not view.fault:
+        too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
+        cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
+        cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE
+    cost = slant + (to_edge < 0.04) + 10 * (not view.aligned) + 100 * (cover != Cover.JUDGED)
+    return np.where(shown, cost, np.inf).astype(np.float32), cover

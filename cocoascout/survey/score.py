@@ -1,0 +1,111 @@
+"""Scores the chosen views, and lets them vote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from cocoascout.core.arrays import Array, Rgb
+from cocoascout.core.evidence import Cover, Mosaic, Site, View
+from cocoascout.core.i18n import Message
+from cocoascout.core.parallel import ordered_map
+from cocoascout.core.progress import Progress
+from cocoascout.core.scoring import CanopyScorer, ScoreGrid
+from cocoascout.core.surface import Surface
+from cocoascout.models.base import OverheadModel
+from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Scale, m_per_px
+from cocoascout.survey.pictures import from_jpeg, rescale
+from cocoascout.survey.records import Layout
+from cocoascout.survey.store import Store
+
+DOUBT = 0.4
+"""Ground that its best view scores over this share of the threshold is put to the other views as well."""
+DOUBT_MARGIN_M = 1.5
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: CanopyScorer
+    scale: Scale
+    threshold: float
+
+    @classmethod
+    def of(cls, model: OverheadModel) -> Self:
+        manifest = model.manifest
+        assert manifest.m_per_px is not None, "loading checks that an overhead model has a scale"
+        return cls(model, Scale(manifest.m_per_px, manifest.max_m_per_px), manifest.threshold)
+
+
+def size_at_scale_px(view: View, surface: Surface, scale: Scale) -> Array:
+    """Width and height of a view's picture at the model's ground resolution."""
+    return np.asarray(np.maximum(np.rint(view.camera.size_px * m_per_px(view, surface) / scale.m_per_px), 1))
+
+
+def at_scale(rgb: Rgb, view: View, surface: Surface, scale: Scale) -> Rgb:
+    return rescale(rgb, size_at_scale_px(view, surface, scale)[0] / rgb.shape[1])
+
+
+def scores_at(scores: ScoreGrid, xy_px: Array) -> Array:
+    """Interpolate between tile centres, for a two-dimensional array of pixels."""
+    corner, far_corner = np.reshape(scores.box_px, (2, 2))
+    tiles = (np.nan_to_num(xy_px) - corner) / (far_corner - corner) * scores.score.shape[::-1] - 0.5
+    x, y = np.moveaxis(tiles, -1, 0).astype(np.float32)
+    return cv2.remap(scores.score.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str, progress: Progress) -> Array:
+    """A score for each entry of `choice.ranked`; NaN where that view was not asked or would not say."""
+    ballots = np.full(choice.ranked.shape, np.nan, np.float32)
+
+    def ask(wanted: Array, turn: str, step: Message) -> None:
+        wanted = wanted & (choice.cover == Cover.JUDGED)
+        asked = np.unique(choice.ranked[wanted]).tolist()
+        keys = {index: f"{turn}/{choice.views[index].key}" for index in asked}
+
+        def jobs() -> Iterator[tuple[int, ScoreGrid | bytes]]:
+            for index in asked:
+                yield index, store.observation(run, keys[index]) or store.jpeg(choice.views[index].key)
+
+        def work(job: tuple[int, ScoreGrid | bytes]) -> ScoreGrid | None:
+            index, stored = job
+            view, window = choice.views[index], choice.windows[index]
+            entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
+            size_px = size_at_scale_px(view, surface, judge.scale)
+            xy_px = choice.pixels(index, window) * size_px
+            scores = stored
+            if isinstance(scores, bytes):
+                needed_px = xy_px[entries.any(0)]
+                left, top = np.clip(needed_px.min(0) - 1, 0, size_px - 2).astype(int).tolist()
+                right, bottom = np.clip(needed_px.max(0) + 2, 2, size_px - 1).astype(int).tolist()
+                rgb = at_scale(from_jpeg(scores), view, surface, judge.scale)
+                scores = judge.model.score_grid(rgb, (left, top, right, bottom))
+            np.copyto(ballots[:, *window], scores_at(scores, xy_px), where=entries)
+            return None if scores is stored else scores
+
+        for done, (index, fresh) in enumerate(zip(asked, ordered_map(work, jobs())), 1):
+            if fresh:
+                store.add_observation(run, keys[index], fresh)
+            progress(step, done, len(asked))
+        store.commit()
+
+    best = (np.arange(len(ballots)) == 0)[:, None, None]
+    ask(best, "best", Message("Scoring the canopy"))
+    doubtful = (choice.cover[0] == Cover.JUDGED) & ~(ballots[0] < DOUBT * judge.threshold)
+    reach = 2 * round(DOUBT_MARGIN_M / CELL_M) + 1
+    around = cv2.dilate(doubtful.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0
+    ask(~best & around, "others", Message("Checking doubtful ground in other views"))
+    return ballots
+
+
+def vote(layout: Layout, choice: Choice, ballots: Array, mosaic: Mosaic | None) -> Site:
+    """Each cell takes the median of its views, so that one glint or smear neither makes nor hides a suspect."""
+    votes = np.isfinite(ballots).sum(0)
+    ordered = np.sort(ballots, 0)
+    middle = np.take_along_axis(ordered, np.stack([np.maximum(votes - 1, 0) // 2, votes // 2]), 0)
+    cover = np.where((votes == 0) & (choice.cover[0] == Cover.JUDGED), Cover.DECLINED, choice.cover[0])
+    errors_m = np.array([view.error_m for view in choice.views], np.float32)
+    error_m = np.where(choice.ranked[0] == NO_VIEW, np.float32("nan"), errors_m[choice.ranked[0]])
+    rasters = middle.mean(0), votes.astype(np.uint8), error_m, cover.astype(np.uint8)
+    return Site(layout.frame, choice.grid, *rasters, layout.surface, choice.views, mosaic)
