@@ -1,32 +1,48 @@
 """Reads a card as it is: a folder, a zip or one file becomes frames, and a reason for every file left out."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from cocoascout.core.arrays import Rgb
+from cocoascout.core.camera import ASSUMED_FOCAL_35MM
 from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
-from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress, silent
+from cocoascout.missions import kinds
+from cocoascout.missions.decoding import decode_frames
 from cocoascout.missions.entries import Entry, find_entry, list_entries
-from cocoascout.missions.lens import camera_for
-from cocoascout.missions.options import CardOptions
-from cocoascout.missions.photos import decode_photo, read_photo
+from cocoascout.missions.ledger import FileReport, Kind, Ledger
+from cocoascout.missions.logs import Log, one_per_flight, read_log
+from cocoascout.missions.options import CAMERA_FILE, CardOptions
+from cocoascout.missions.photos import Photo, decode_photo, read_photo
+from cocoascout.missions.srt import Subtitles, read_srt
+from cocoascout.missions.stills import add_stills
+
+if TYPE_CHECKING:
+    from cocoascout.missions.video import Video
+
+NO_OPTIONS = CardOptions()
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Card:
+    """Use it in a `with` block, which closes its zips and removes what was unpacked."""
+
     name: str
     frames: list[Frame]
-    skipped: list[Skipped]
+    """In the order flown."""
+    files: list[FileReport]
     assumptions: list[Message]
     simulated: bool
     _entries: dict[str, Entry]
-    _resources: ExitStack = field(default_factory=ExitStack)
+    _videos: dict[str, "Video"]
+    _resources: ExitStack
 
     def __enter__(self) -> Self:
         return self
@@ -34,39 +50,126 @@ class Card:
     def __exit__(self, *error: object) -> None:
         self._resources.close()
 
+    @property
+    def skipped(self) -> list[Skipped]:
+        return [Skipped(report.file, report.reason) for report in self.files if report.reason]
+
     def require_frames(self) -> list[Frame]:
-        if not self.frames:
-            raise UserError("Nothing in {name} can be surveyed.", name=self.name)
-        return self.frames
+        """The frames; if there are none, an error that says what was found and what is needed."""
+        if self.frames:
+            return self.frames
+        counts = Counter(report.kind for report in self.files)
+        pictures = [report for report in self.files if report.kind in (Kind.PHOTO, Kind.VIDEO)]
+        advice = Message(
+            "A survey needs photos with GPS tags, a video with its .SRT file, or either with a flight log."
+        )
+        if pictures:
+            reason = Counter(report.reason for report in pictures).most_common(1)[0][0]
+            file = next(report.file for report in pictures if report.reason == reason)
+            advice = Message("{advice} For example, {file}: {reason}", advice=advice, file=file, reason=reason)
+        raise UserError(
+            "Nothing in {name} can be surveyed (photos: {photos}, videos: {videos}, subtitles: {subtitles}, "
+            "logs: {logs}, other files: {others}). {advice}",
+            name=self.name,
+            photos=counts[Kind.PHOTO],
+            videos=counts[Kind.VIDEO],
+            subtitles=counts[Kind.SUBTITLES],
+            logs=counts[Kind.LOG],
+            others=counts[Kind.OTHER],
+            advice=advice,
+        )
 
     def pictures(
         self, frames: Iterable[Frame], long_side_px: Callable[[Frame], int]
     ) -> Iterator[tuple[Frame, Rgb | Message]]:
-        def decode(frame: Frame) -> tuple[Frame, Rgb | Message]:
-            try:
-                return frame, decode_photo(self._entries[frame.file], long_side_px(frame))
-            except UserError as error:
-                return frame, error.message
-
-        return ordered_map(decode, frames)
+        """Each frame's pixels as stored, at the cheapest size with at least that long side, or why it has none."""
+        return decode_frames(frames, long_side_px, self._entries, self._videos)
 
 
-def read_card(path: Path, options: CardOptions = CardOptions(), progress: Progress = silent) -> Card:  # noqa: B008
-    resources = ExitStack()
-    entries = list_entries(path, resources)
-    frames, skipped = [], []
-    for entry in entries:
-        try:
-            photo = read_photo(entry)
-            if photo.fix:
-                camera = camera_for(photo.camera, options)
-                frames.append(Frame(entry.key, entry.name, None, photo.taken_s, camera, photo.fix))
-        except UserError as error:
-            skipped.append(Skipped(entry.name, error.message))
-    simulated = any(entry.name.endswith("SIMULATED.txt") for entry in entries)
-    return Card(path.resolve().name, frames, skipped, [], simulated, {e.name: e for e in entries}, resources)
+@dataclass
+class _Contents:
+    photos: list[Photo] = field(default_factory=list)
+    videos: dict[str, "Video"] = field(default_factory=dict)
+    subtitles: list[tuple[Entry, Subtitles]] = field(default_factory=list)
+    logs: list[Log] = field(default_factory=list)
+
+
+def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress = silent) -> Card:
+    """Only headers and telemetry are read, and a few pictures where a clock has to be found."""
+    with ExitStack() as resources:
+        listed = list_entries(path, resources)
+        if path.is_file() and path.suffix.lower() != ".zip":
+            listed += kinds.companions(listed[0])
+        entries = {entry.name: entry for entry in listed}
+        ledger = Ledger({name: kinds.first_report(entry) for name, entry in entries.items()})
+        for entry in listed:
+            if entry.stem + entry.suffix == CAMERA_FILE and not entry.is_hidden:
+                options = options.with_camera_file(entry.path)
+        contents = _read_files(listed, ledger, progress)
+        logs = one_per_flight(contents.logs, ledger)
+        add_stills(contents.photos, logs, options, ledger)
+        if contents.videos:
+            from cocoascout.missions.clips import Clip, add_clips
+
+            clips = [Clip(entries[name], video) for name, video in contents.videos.items()]
+            add_clips(clips, contents.subtitles, logs, options, ledger)
+        frames = sorted(ledger.frames, key=lambda frame: (frame.taken_s or math.inf, frame.file, frame.time_s))
+        if not all(frame.camera.focal_known for frame in frames):
+            ledger.assumptions.append(
+                Message(
+                    "Where no focal length is recorded, {focal} mm (35 mm equivalent) is assumed. See --focal-35mm.",
+                    focal=round(ASSUMED_FOCAL_35MM),
+                )
+            )
+        name = path.resolve().name if path.is_dir() else path.stem
+        simulated = any(entry.stem + entry.suffix == kinds.SIMULATED_MARK for entry in listed)
+        reports = list(ledger.reports.values())
+        return Card(name, frames, reports, ledger.assumptions, simulated, entries, contents.videos, resources.pop_all())
 
 
 def picture_at(flight_path: Path, file: str, time_s: float | None, long_side_px: int) -> Rgb:
+    """Any photo, or any moment of a video, without reading the rest of the card."""
     with ExitStack() as resources:
-        return decode_photo(find_entry(flight_path, file, resources), long_side_px)
+        entry = find_entry(flight_path, file, resources)
+        if kinds.KINDS.get(entry.suffix) != Kind.VIDEO:
+            return decode_photo(entry, long_side_px)
+        from cocoascout.missions.video import Decoder, index_video
+
+        video = index_video(entry.path)
+        if time_s is None or not -0.5 <= time_s <= video.times_s[-1] + 0.5:
+            raise UserError("{file} needs a time from 0 to {end} s.", file=file, end=round(video.times_s[-1], 1))
+        with closing(Decoder(video)) as decoder:
+            return decoder.picture(time_s, long_side_px)
+
+
+def _read_files(entries: list[Entry], ledger: Ledger, progress: Progress) -> _Contents:
+    contents = _Contents()
+    # Of two copies, the one with its subtitles beside it is kept, or else the one with the plainer name.
+    subtitled = {(entry.folder, entry.stem) for entry in entries if entry.suffix == ".srt"}
+    wanted = [entry for entry in entries if not ledger.reports[entry.name].reason]
+    wanted.sort(key=lambda entry: ((entry.folder, entry.stem) not in subtitled, len(entry.name), entry.name))
+    for done, entry in enumerate(wanted):
+        progress(Message("Reading the card"), done, len(wanted))
+        with ledger.reading(entry):
+            _read_file(entry, ledger, contents)
+    progress(Message("Reading the card"), len(wanted), len(wanted))
+    contents.videos = dict(sorted(contents.videos.items()))
+    return contents
+
+
+def _read_file(entry: Entry, ledger: Ledger, contents: _Contents) -> None:
+    match ledger.reports[entry.name].kind:
+        case Kind.PHOTO:
+            ledger.refuse_copy(entry)
+            contents.photos.append(photo := read_photo(entry))
+            ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
+        case Kind.VIDEO:
+            from cocoascout.missions.video import index_video
+
+            ledger.refuse_copy(entry)
+            contents.videos[entry.name] = index_video(entry.path)
+        case Kind.SUBTITLES:
+            contents.subtitles.append((entry, read_srt(entry, ledger)))
+        case Kind.LOG:
+            ledger.refuse_copy(entry)
+            contents.logs.append(read_log(entry, ledger))

@@ -1,7 +1,9 @@
 """The files of a card, whether in folders or in zips."""
 
+import errno
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import zipfile
@@ -51,18 +53,18 @@ class Entry:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        if isinstance(self.source, Path):
-            with self.source.open("rb") as file:
-                yield file
-            return
-        archive, member = self.source
-        if member.flag_bits & 1:
+        """A file that cannot be read is a `UserError`, so that it stops nothing but itself."""
+        if isinstance(self.source, tuple) and self.source[1].flag_bits & 1:
             raise UserError("The zip has a password. Unpack it first.")
         try:
-            with archive.open(member) as file:
+            with (
+                self.source.open("rb") if isinstance(self.source, Path) else zipfile.ZipFile.open(*self.source) as file
+            ):
                 yield file
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-            raise UserError("It cannot be unpacked ({detail}). Make the zip again.", detail=error) from error
+        except (OSError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            if getattr(error, "errno", None) == errno.ENOSPC:
+                raise
+            raise UserError("It cannot be read ({detail}). Copy it again.", detail=error) from error
 
     def read(self, limit_mb: int) -> bytes:
         if self.size > limit_mb * 1e6:
@@ -76,7 +78,7 @@ class Entry:
         if isinstance(self.source, Path):
             return self.source.absolute()
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        path = Path(folder, "unpacked")
+        path = Path(folder, re.sub(r"[^\w.-]", "_", PurePosixPath(self.name).name)[-100:])
         with self.open() as packed, path.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked, 1 << 20)
         return path

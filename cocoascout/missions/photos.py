@@ -44,7 +44,7 @@ def read_photo(entry: Entry) -> Photo:
         image = _open(file)
         size_px, tags = image.size, _tags(image)
         if image.mode not in ("RGB", "RGBA", "YCbCr") or tagging.is_other_band(tags) or _is_thermal(entry, size_px):
-            raise UserError("It is a thermal or single-band picture. Only true colour can be judged.")
+            raise _not_colour()
         if image.format in ("JPEG", "MPO") and not _has_end(file, entry.size):
             raise _damaged()
     named_s = unix_s(entry.stem, UTC_NAME)
@@ -57,9 +57,20 @@ def decode_photo(entry: Entry, long_side_px: int) -> Rgb:
     """The pixels as stored, at the cheapest size whose long side is at least this."""
     data = entry.read(MAX_PHOTO_MB)
     try:
-        return _decode_jpeg(data, long_side_px) if data.startswith(JPEG_START) else _decode_other(data, long_side_px)
+        rgb = _decode_jpeg(data, long_side_px) if data.startswith(JPEG_START) else _decode_other(data, long_side_px)
     except (ValueError, OSError, SyntaxError, KeyError) as error:
         raise _damaged() from error
+    if _is_false_colour(rgb):
+        raise _not_colour()
+    return rgb
+
+
+def _is_false_colour(rgb: Rgb) -> bool:
+    """Cameras converted to near-infrared keep their tags, and show land as grey or magenta, which no ground is."""
+    step = max(1, max(rgb.shape) // 48)
+    red, green, blue = np.moveaxis(rgb[::step, ::step].astype(np.int16), -1, 0)
+    is_grey = green.std() > 10 and (red == green).all() and (green == blue).all()
+    return bool(is_grey or (green + 3 < np.minimum(red, blue)).mean() > 0.85)
 
 
 def _decode_jpeg(data: bytes, long_side_px: int) -> Rgb:
@@ -102,6 +113,10 @@ def _check_size(width_px: int, height_px: int) -> None:
 
 def _too_large() -> UserError:
     return UserError("It is over {limit} megapixels. Give the photos, not a mosaic of them.", limit=MAX_MEGAPIXELS)
+
+
+def _not_colour() -> UserError:
+    return UserError("It is not true colour, but thermal, infrared or single-band. Use an ordinary camera.")
 
 
 def _damaged() -> UserError:

@@ -1,0 +1,71 @@
+"""What became of each file on a card."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from cocoascout.core.camera import Camera
+from cocoascout.core.errors import UserError
+from cocoascout.core.frames import Fix, Frame
+from cocoascout.core.i18n import Message
+from cocoascout.missions.entries import Entry
+
+
+class Kind(StrEnum):
+    PHOTO = "photo"
+    VIDEO = "video"
+    SUBTITLES = "subtitles"
+    LOG = "log"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class FileReport:
+    file: str
+    kind: Kind
+    reason: Message | None = None
+    """Why it is not used; None if it is."""
+    fix: Fix | None = None
+    """A photo's position, or the first valid one of anything longer."""
+    camera: Camera | None = None
+    focal_35mm: float | None = None
+    """Of subtitles, at their start."""
+    taken_s: float | None = None
+    duration_s: float | None = None
+    dropped: int = 0
+    """Cues or packets that were damaged or had no position."""
+    camera_events: int = 0
+
+
+@dataclass
+class Ledger:
+    """The readers fill one in as they go."""
+
+    reports: dict[str, FileReport]
+    frames: list[Frame] = field(default_factory=list)
+    assumptions: list[Message] = field(default_factory=list)
+    _originals: dict[str, str] = field(default_factory=dict)
+
+    def note(self, entry: Entry, **facts: Any) -> None:
+        self.reports[entry.name] = replace(self.reports[entry.name], **facts)
+
+    @contextmanager
+    def reading(self, entry: Entry) -> Iterator[None]:
+        """A failure in the block becomes the file's reason, and the rest of the card is still read."""
+        try:
+            yield
+        except UserError as error:
+            self.note(entry, reason=error.message)
+
+    def refuse_copy(self, entry: Entry) -> None:
+        """Raise if the same content has been read under another name."""
+        original = self._originals.setdefault(entry.key, entry.name)
+        if original != entry.name:
+            self.note(entry, fix=self.reports[original].fix)
+            raise copy_of(original)
+
+
+def copy_of(file: str) -> UserError:
+    return UserError("It is a copy of {file}.", file=file)
