@@ -44,8 +44,7 @@ def solve(frames: Sequence[Frame], xy_m: Array, links: Links) -> Solution | None
         priors, lens_of = _priors(frames, xy_m, error_m)
         solved = adjust(_start(priors, lens_of, links), ties, priors)
         count, links = len(links), _agreeing(solved, ties, links)
-        # The adjustment already gives stray ties next to no pull, so only many of them are worth solving again.
-        if len(links) > 0.95 * count:
+        if len(links) == count:
             break
     if not links or solved is None:
         return None

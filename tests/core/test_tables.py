@@ -1,0 +1,74 @@
+import random
+
+import openpyxl
+import pytest
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.tables import as_cell, read_table
+
+
+def read(path):
+    return [(row["name"], row.number("lon")) for row in read_table(path, {"name": ["nom"]}, {"lon": []})]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("name,lon\nBouaflé,-5.5\n", "utf-8"),
+        ("NOM;Lon\r\nBouaflé;-5,5\r\n", "cp1252"),
+        ("name\tlon\nBouaflé\t−5.5\n", "utf-16"),
+        ('Survey of May\n\n lon , name\n\n"-5,5",Bouaflé\n,\n', "utf-8-sig"),
+        ("sep=;\nplot/name;plot/lon;other\nBouaflé;-5.5\n", "utf-8"),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text, encoding):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert read(tmp_path / "t.csv") == [("Bouaflé", -5.5)]
+
+
+def test_a_workbook_with_the_table_on_its_second_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet()
+    for row in (["Title"], [], ["Name", "Lon"], ["Bouaflé", -5.5]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == [("Bouaflé", -5.5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n", "needs a header row"),
+        ("name,lon\nx,west\n", 'line 2: lon is "west"'),
+        ("name,lon\nx,-5,5\n", "line 2 has more cells"),
+        ("name,nom\nx,y\n", "two columns give name"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, cause):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        read(tmp_path / "t.csv")
+
+
+def test_garbled_tables_give_rows_or_a_clear_error(tmp_path):
+    rng, outcomes = random.Random(1), set()
+    for _ in range(200):
+        data = bytearray(b'name;lon\n"a;b";1,5\nc;2\n')
+        for _ in range(rng.randrange(4)):
+            data[rng.randrange(len(data))] = rng.randrange(256)
+        (tmp_path / "t.csv").write_bytes(data[: rng.randrange(len(data)) + 9])
+        try:
+            outcomes.add(type(read(tmp_path / "t.csv")))
+        except UserError:
+            outcomes.add(UserError)
+    assert outcomes == {list, UserError}
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    assert [as_cell(text) for text in ("=1+1", " @x", "-2+3", "-2.5", "N'Guessan")] == [
+        "'=1+1",
+        "' @x",
+        "'-2+3",
+        "-2.5",
+        "N'Guessan",
+    ]

@@ -1,0 +1,63 @@
+import cv2
+import numpy as np
+import pytest
+
+from cocoascout.core.camera import Camera
+from cocoascout.core.evidence import Cover
+from cocoascout.core.frames import Fix, Frame
+from cocoascout.missions.simulated.farm import grow_farm
+from cocoascout.survey.quality import measure
+from cocoascout.survey.sample import sample, split_sites
+
+CAMERA = Camera.from_35mm(1920, 1080, 24)
+
+
+def frame(north_m, time_s=None, file="clip.mp4", height_m=50.0, pitch_deg=None, lon=-5.0):
+    fix = Fix(lon, 6 + north_m / 111_195, height_m, pitch_deg=pitch_deg)
+    return Frame(f"{file}{time_s}", file, time_s, None, CAMERA, fix)
+
+
+def test_take_off_and_hovering_add_no_frames():
+    climb = [frame(0, t, height_m=t) for t in range(50)]
+    hover = [frame(0.3 * (t % 2), 50 + t) for t in range(200)]
+    strip = [frame(5 * t, 250 + t) for t in range(20)]
+    spots = sample(climb + hover + strip).spots
+    assert len(spots) == len(sample(strip).spots) == 10
+    assert spots[0][0].fix.height_above_takeoff_m >= 45
+
+
+def test_a_camera_aimed_at_the_horizon_is_listed():
+    sampled = sample([frame(0, file="ahead.jpg", pitch_deg=80), frame(10, file="down.jpg", pitch_deg=0)])
+    assert [spot[0].file for spot in sampled.spots] == ["down.jpg"]
+    assert [(skip.file, str(skip.reason)) for skip in sampled.skipped] == [
+        ("ahead.jpg", "the camera was not pointing down")
+    ]
+
+
+def test_batteries_over_one_farm_are_one_site_and_other_farms_their_own():
+    first, far, again = (
+        [frame(20 * i + start_m, lon=0.0001 * (-1) ** i) for i in range(30)] for start_m in (0, 3000, 9)
+    )
+    sites = split_sites(first + far + again)
+    assert [frames for _, frames in sites] == [first + again, far]
+
+
+@pytest.fixture(scope="module")
+def canopy():
+    return grow_farm(2, side_m=30, margin_m=12, m_per_px=0.06).image
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda rgb: rgb, Cover.JUDGED),
+        (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 0.8), Cover.JUDGED),
+        (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 3), Cover.BLURRED),
+        (lambda rgb: cv2.blur(rgb, (1, 15)), Cover.BLURRED),
+        (lambda rgb: np.full_like(rgb, 120), Cover.BLURRED),
+        (lambda rgb: rgb // 8, Cover.BADLY_EXPOSED),
+        (lambda rgb: 255 - rgb // 8, Cover.BADLY_EXPOSED),
+    ],
+)
+def test_spoilt_pictures_are_recognised(canopy, spoil, fault):
+    assert measure(spoil(canopy)).fault == fault
