@@ -9,6 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 import shapely
+from filelock import FileLock, Timeout
 
 from cocoascout.core.errors import UserError
 from cocoascout.mapping.plots import Plot
@@ -17,6 +18,7 @@ from cocoascout.mapping.shapes import Shape
 
 FIELD_FILE = "field.sqlite"
 VERSION = 1
+LOCK_WAIT_S = 120
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS plots (label TEXT NOT NULL, shape BLOB NOT NULL, farmer TEXT NOT NULL);
@@ -91,10 +93,20 @@ class Field:
 
 
 @contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait for any other thread or process that is publishing here."""
+    try:
+        with FileLock(folder / ".publish.lock", timeout=LOCK_WAIT_S):
+            yield
+    except Timeout as error:
+        raise UserError("Another program is still writing to {folder}. Try again later.", folder=folder) from error
+
+
+@contextmanager
 def opened(folder: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     """One transaction. A folder with no database yet reads as an empty one."""
     path = folder / FIELD_FILE
-    with closing(sqlite3.connect(path if write or path.exists() else ":memory:", timeout=60)) as db:
+    with closing(sqlite3.connect(path if write or path.exists() else ":memory:", timeout=LOCK_WAIT_S)) as db:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > VERSION:
             raise UserError("{file} was written by a newer cocoascout. Update this one.", file=path)

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from cocoascout.core.evidence import Evidence
+from cocoascout.core.i18n import Message
 from cocoascout.mapping.field import Field, Origin, read_field
 from cocoascout.mapping.plots import Plot
 from cocoascout.mapping.rules import Rules
@@ -43,6 +44,11 @@ class Findings:
     def count(self, status: Status) -> int:
         return sum(suspect.status == status for suspect in self.suspects)
 
+    @property
+    def tally(self) -> Message:
+        counts = {status.value: self.count(status) for status in Status}
+        return Message("To check: {suspected}. Confirmed: {confirmed}. Rejected: {rejected}.", **counts)
+
     def shapes(self, kind: Kind, status: Status | None = None) -> list[Shape]:
         return [zone.shape for zone in self.zones if zone.kind == kind and status in (None, zone.status)]
 
@@ -63,17 +69,12 @@ def read_findings(folder: Path, evidence: Evidence) -> Findings:
 
 
 def assess(evidence: Evidence, field: Field) -> Findings:
-    threshold = threshold_of(evidence, field.rules)
-    places = list_places(evidence, field, threshold)
+    places, threshold = list_places(evidence, field), field.rules.threshold_or(evidence.threshold)
     suspects = [place for place in places if place.origin != Origin.SPOT or place.status == Status.CONFIRMED]
     judged, unseen = survey_ground(evidence, field.plots)
     zones = draw_zones(suspects, field.rules) + unseen
     spots = [place for place in places if place.origin == Origin.SPOT]
     return Findings(suspects, spots, zones, judged, plot_areas(field.plots, zones), field.rules, threshold)
-
-
-def threshold_of(evidence: Evidence, rules: Rules) -> float:
-    return evidence.threshold if rules.threshold is None else rules.threshold
 
 
 def plot_areas(plots: Sequence[Plot], zones: Sequence[Zone]) -> list[PlotAreas]:

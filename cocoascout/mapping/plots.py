@@ -87,6 +87,7 @@ def check_plots(plots: Sequence[Plot], flight_lonlat: Array) -> None:
     swapped = Message("Latitude and longitude seem to be swapped: longitude must come first.")
     unsigned = Message("A minus sign seems to be missing or extra: west and south are negative.")
     zone = Message("The file seems to name the wrong UTM zone.")
+    other = Message("It may be another farm's file, or name the wrong coordinate system.")
     mistakes = [
         (swapped, lambda lonlat: lonlat[:, ::-1]),
         (unsigned, lambda lonlat: lonlat * (-1, 1)),
@@ -98,7 +99,7 @@ def check_plots(plots: Sequence[Plot], flight_lonlat: Array) -> None:
     raise UserError(
         "The nearest plot is {km} km from the flight. {cause} Correct the plot file, or leave it out.",
         km=round(gap_m / 1000, 1),
-        cause=next(causes, Message("It may be another farm's file, or name the wrong coordinate system.")),
+        cause=next(causes, other),
     )
 
 

@@ -6,18 +6,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
-from cocoascout.mapping.exports import tables
-from cocoascout.mapping.field import Field, Place, read_field, save_field
-from cocoascout.mapping.findings import Findings, assess
+from cocoascout.core.files import write_text
+from cocoascout.core.i18n import LANGUAGES, speaking
+from cocoascout.mapping.exports import devices, tables
+from cocoascout.mapping.exports.geopackage import geopackage
+from cocoascout.mapping.exports.geotiff import geotiff
+from cocoascout.mapping.field import Field, Place, locked, read_field, save_field
+from cocoascout.mapping.findings import Findings, assess, read_findings
+from cocoascout.mapping.order_sheets import order_files
+from cocoascout.mapping.orders import work_orders
 from cocoascout.mapping.plots import Plot
 from cocoascout.mapping.rules import Rules
+from cocoascout.mapping.survey_map import survey_map, without_names
+from cocoascout.mapping.suspects import Status
 
+MAP_FILE = "map.html"
+SHARED_MAP_FILE = "map-to-share.html"
 SUMMARY_FILE = "summary.json"
-LOCK_WAIT_S = 120
+SOMETIMES_WRITTEN = ("scores.tif", "scores-site-*.tif", "orders.gpx", *(f"orders-{code}.html" for code in LANGUAGES))
 
 
 def publish(
@@ -40,25 +47,25 @@ def amend(folder: Path, evidence: Evidence, change: Callable[[Field], Field]) ->
     with locked(folder), _staging(folder) as staging:
         field = change(read_field(folder))
         findings = assess(evidence, field)
-        files = _files(evidence, findings)
-        for name, content in files.items():
+        names = []
+        for name, content in _files(folder, evidence, findings):
             (staging / name).write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+            names.append(name)
         (folder / SUMMARY_FILE).unlink(missing_ok=True)
         published = {suspect.id: Place(suspect.origin, suspect.outline) for suspect in findings.suspects}
         save_field(folder, replace(field, places={**field.places, **published}))
-        for name in files:
+        for stale in [path for pattern in SOMETIMES_WRITTEN for path in folder.glob(pattern) if path.name not in names]:
+            stale.unlink()
+        for name in dict.fromkeys(names):
             (staging / name).replace(folder / name)
     return findings
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Wait for any other thread or process that is publishing here."""
-    try:
-        with FileLock(folder / ".publish.lock", timeout=LOCK_WAIT_S):
-            yield
-    except Timeout as error:
-        raise UserError("Another program is still writing to {folder}. Try again later.", folder=folder) from error
+def write_shared_map(folder: Path, evidence: Evidence) -> Path:
+    """A second map, with no names in it. Later publishing keeps it up to date."""
+    with locked(folder):
+        write_text(folder / SHARED_MAP_FILE, survey_map(*without_names(evidence, read_findings(folder, evidence))))
+    return folder / SHARED_MAP_FILE
 
 
 @contextmanager
@@ -71,10 +78,23 @@ def _staging(folder: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _files(evidence: Evidence, findings: Findings) -> dict[str, str | bytes]:
-    return {
-        "suspects.geojson": tables.as_json(tables.suspects_geojson(findings)),
-        "zones.geojson": tables.as_json(tables.zones_geojson(findings)),
-        "suspects.csv": tables.suspects_csv(findings),
-        SUMMARY_FILE: tables.as_json(tables.summary(evidence, findings), indent=1),
-    }
+def _files(folder: Path, evidence: Evidence, findings: Findings) -> Iterator[tuple[str, str | bytes]]:
+    # Orders come first: trees are felled on them, so they are the worst files to leave out of date.
+    for code in LANGUAGES:
+        if (folder / f"orders-{code}.html").exists():
+            with speaking(code):
+                files = order_files(evidence, findings, work_orders(findings))
+            yield from files.items()
+    yield MAP_FILE, survey_map(evidence, findings)
+    if (folder / SHARED_MAP_FILE).exists():
+        yield SHARED_MAP_FILE, survey_map(*without_names(evidence, findings))
+    yield "suspects.geojson", tables.as_json(tables.suspects_geojson(findings))
+    yield "zones.geojson", tables.as_json(tables.zones_geojson(findings))
+    standing = [devices.waypoint(suspect) for suspect in findings.suspects if suspect.status != Status.REJECTED]
+    yield "suspects.gpx", devices.gpx(evidence.name, standing)
+    yield "survey.kml", devices.survey_kml(evidence.name, findings)
+    yield "survey.gpkg", geopackage(findings, tables.flown_on(evidence))
+    yield "suspects.csv", tables.suspects_csv(findings)
+    for number, site in enumerate(evidence.sites, 1):
+        yield "scores.tif" if number == 1 else f"scores-site-{number}.tif", geotiff(site)
+    yield SUMMARY_FILE, tables.as_json(tables.summary(evidence, findings), indent=1)

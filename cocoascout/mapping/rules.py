@@ -34,6 +34,9 @@ class Rules:
     not_cocoa: Shape = NOTHING
     """In longitude and latitude."""
 
+    def threshold_or(self, models_own: float) -> float:
+        return models_own if self.threshold is None else self.threshold
+
     def trees_in(self, area_m2: float) -> int:
         return math.ceil(area_m2 / self.tree_spacing_m**2 - 0.5)
 

@@ -76,9 +76,9 @@ def extent(site: Site, margin_m: float = 0.0) -> Shape:
     return to_degrees(site.frame, shapely.box(*site.grid.bounds_m).buffer(margin_m, join_style="mitre"))
 
 
-def list_places(evidence: Evidence, field: Field, threshold: float) -> list[Suspect]:
+def list_places(evidence: Evidence, field: Field) -> list[Suspect]:
     """Suspects and spot checks, the most pressing first."""
-    histories = histories_of(field)
+    histories, threshold = histories_of(field), field.rules.threshold_or(evidence.threshold)
     fixed = {name: events for name, events in histories.items() if _is_fixed(events)}
     settled = [
         shape

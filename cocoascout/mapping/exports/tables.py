@@ -18,7 +18,12 @@ from cocoascout.mapping.zones import Kind
 SUMMARY_VERSION = 1
 SUSPECT_COLUMNS = {
     **dict.fromkeys(("id", "status"), "TEXT"),
-    **{"score": "REAL", "views": "INTEGER", "error_m": "REAL", "area_m2": "REAL", "plot": "TEXT", "trees": "INTEGER"},
+    "score": "REAL",
+    "views": "INTEGER",
+    "error_m": "REAL",
+    "area_m2": "REAL",
+    "plot": "TEXT",
+    "trees": "INTEGER",
     **dict.fromkeys(("origin", "last_action", "note"), "TEXT"),
 }
 

@@ -1,0 +1,83 @@
+"""Work orders as A4 sheets to sign, with their corners for a GPS unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Evidence
+from cocoascout.core.files import write_text
+from cocoascout.core.i18n import _, language
+from cocoascout.mapping.exports.devices import Waypoint, gpx
+from cocoascout.mapping.field import locked
+from cocoascout.mapping.findings import Findings, read_findings
+from cocoascout.mapping.orders import MAX_CORNERS, Order, work_orders
+from cocoascout.mapping.paper import Sketch, render
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.zones import Kind
+
+MAP_MM = (122, 104)
+LABELS_APART_MM = 5
+
+
+@dataclass(frozen=True)
+class Corner:
+    name: str
+    lon: float
+    lat: float
+    at_mm: Array
+    label_at_mm: Array | None
+    """None where the label would cover another."""
+
+
+def write_orders(folder: Path, evidence: Evidence) -> tuple[list[Order], Path | None]:
+    """Write the sheets in the current language. There is no file if nothing is confirmed."""
+    with locked(folder):
+        findings = read_findings(folder, evidence)
+        orders = work_orders(findings)
+        files = order_files(evidence, findings, orders)
+        for name, text in files.items():
+            write_text(folder / name, text)
+    return orders, folder / next(iter(files)) if files else None
+
+
+def order_files(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> dict[str, str]:
+    if not orders:
+        return {}
+    sheets, points = [], []
+    for number, order in enumerate(orders, 1):
+        outlines = [suspect.outline for suspect in order.outbreaks]
+        shown = shapely.geometrycollections([shapely.multipoints(np.concatenate(order.corners)), *outlines])
+        sketch = Sketch.around(evidence, shown, MAP_MM)
+        corners = _corners(order, sketch)
+        sheets.append((order, sketch, corners))
+        label = order.plot.label if order.plot else ""
+        points += [Waypoint(f"{number}-{corner.name}", (corner.lon, corner.lat), label) for corner in corners]
+    page = render(
+        "orders.html",
+        evidence,
+        sheets=sheets,
+        findings=findings,
+        zones={kind: findings.shapes(kind, Status.CONFIRMED) for kind in Kind},
+        plots=[areas.plot.shape for areas in findings.plots],
+        unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in findings.plots},
+        corners_per_sheet=MAX_CORNERS,
+    )
+    return {f"orders-{language()}.html": page, "orders.gpx": gpx(_("Corners of the removal zones"), points)}
+
+
+def _corners(order: Order, sketch: Sketch) -> list[Corner]:
+    corners, labels_mm = [], np.empty((0, 2))
+    for index, ring in enumerate(order.corners):
+        letter = chr(ord("A") + index % 26) * (index // 26 + 1)
+        ring_mm = sketch.at(ring)
+        for number, ((lon, lat), at_mm) in enumerate(zip(ring.tolist(), ring_mm), 1):
+            outwards = at_mm - ring_mm.mean(0)
+            label_mm = (at_mm + outwards / (np.hypot(*outwards) + 1e-9) * (3.6, 2.6)).round(2)
+            clear = bool((np.hypot(*(labels_mm - label_mm).T) >= LABELS_APART_MM).all())
+            labels_mm = np.vstack([labels_mm, label_mm]) if clear else labels_mm
+            corners.append(Corner(f"{letter}{number}", lon, lat, at_mm, label_mm if clear else None))
+    return corners

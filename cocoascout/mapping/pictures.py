@@ -1,0 +1,128 @@
+"""What a suspect looks like: its best views, and its surroundings."""
+
+import base64
+import io
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.camera import to_pixels
+from cocoascout.core.evidence import Cover, Evidence, Site, View
+from cocoascout.core.parallel import ordered_map
+from cocoascout.mapping.shapes import Shape, polygons, to_metres
+from cocoascout.mapping.suspects import Suspect, site_of
+
+CONTEXT_M = 5.0
+"""Healthy trees are shown on each side of the outline, to compare it with."""
+SURROUNDINGS_M = 60.0
+CLOSEUP_WITHIN_M = 2.0
+CANDIDATES = 12
+BLANK = (226, 223, 214)
+
+
+def best_pictures(evidence: Evidence, suspect: Suspect, count: int = 3, size_px: int = 320) -> list[bytes]:
+    """Square JPEGs from the views that look most squarely down on it, north up and outlined. Close-ups are whole."""
+    return pictures_of(evidence, [suspect], count, size_px)[0]
+
+
+def pictures_of(evidence: Evidence, suspects: Sequence[Suspect], count: int, size_px: int) -> list[list[bytes]]:
+    """`best_pictures` for many suspects, decoding each view once."""
+    jobs: dict[str, list[tuple[int, int, Site, View, Shape]]] = defaultdict(list)
+    positions_m = {site: np.reshape([v.pose.position_m[:2] for v in site.views], (-1, 2)) for site in evidence.sites}
+    for index, suspect in enumerate(suspects):
+        if site := site_of(evidence, suspect.outline):
+            outline_m = to_metres(site.frame, suspect.outline)
+            for rank, view in enumerate(_best_views(site, positions_m[site], outline_m, evidence.closeups)[:count]):
+                jobs[view.key].append((index, rank, site, view, outline_m))
+
+    def cut(key: str) -> list[tuple[int, int, bytes]]:
+        whole = Image.fromarray(evidence.picture(jobs[key][0][3]))
+        if evidence.closeups:
+            whole.thumbnail((2 * size_px, 2 * size_px))
+        return [
+            (index, rank, as_jpeg(whole if evidence.closeups else _from_view(whole, site, view, outline_m, size_px)))
+            for index, rank, site, view, outline_m in jobs[key]
+        ]
+
+    pictures: list[list[bytes]] = [[] for _ in suspects]
+    for index, _rank, jpeg in sorted(picture for batch in ordered_map(cut, jobs) for picture in batch):
+        pictures[index].append(jpeg)
+    return pictures
+
+
+def surroundings(evidence: Evidence, suspect: Suspect, size_px: int = 600) -> bytes | None:
+    """The mosaic around a suspect, as a square JPEG. None where the survey has no mosaic."""
+    site = site_of(evidence, suspect.outline)
+    if site is None or site.mosaic is None:
+        return None
+    outline_m = to_metres(site.frame, suspect.outline)
+    box_m = _square(outline_m, SURROUNDINGS_M / 2)
+    return as_jpeg(_outlined(ground_picture(site, box_m, (size_px, size_px)), outline_m, box_m))
+
+
+def ground_picture(site: Site, box_m: Array, size_px: tuple[int, int]) -> Image.Image:
+    """The mosaic between a north-west and a south-east corner, blank where nothing was photographed."""
+    picture = Image.new("RGB", size_px, BLANK)
+    if site.mosaic:
+        mosaic, grid = Image.open(io.BytesIO(site.mosaic.jpeg)), site.mosaic.grid
+        shrink = min(1.0, grid.cell_m * size_px[0] / (box_m[1, 0] - box_m[0, 0]))
+        mosaic.draft("RGB", (math.ceil(mosaic.width * shrink), math.ceil(mosaic.height * shrink)))
+        in_mosaic = grid.to_cells(box_m) * mosaic.size / (grid.columns, grid.rows)
+        seen = Image.fromarray(site.cover != Cover.NOT_PHOTOGRAPHED)
+        picture.paste(
+            mosaic.transform(size_px, Image.Transform.EXTENT, in_mosaic.ravel().tolist(), Image.Resampling.BILINEAR),
+            mask=seen.transform(size_px, Image.Transform.EXTENT, site.grid.to_cells(box_m).ravel().tolist()),
+        )
+    return picture
+
+
+def as_jpeg(image: Image.Image, quality: int = 80) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()
+
+
+def data_url(content: bytes, kind: str = "jpeg") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _best_views(site: Site, positions_m: Array, outline_m: Shape, closeups: bool) -> list[View]:
+    centre_m = shapely.get_coordinates(outline_m.centroid)[0]
+    nearest = np.argsort(np.hypot(*(positions_m - centre_m).T), kind="stable")[:CANDIDATES]
+    if closeups:
+        near = shapely.dwithin(outline_m, shapely.points(positions_m[nearest]), CLOSEUP_WITHIN_M)
+        return [site.views[index] for index in nearest[near]]
+    views = [site.views[index] for index in nearest]
+    seeing = [view for view in views if view.camera.sees(to_pixels(view.camera, view.pose, site.surface, centre_m))]
+    return sorted(seeing, key=lambda view: (view.fault != Cover.JUDGED, not view.aligned))
+
+
+def _square(outline_m: Shape, margin_m: float) -> Array:
+    """North-west and south-east corners."""
+    bounds = np.reshape(outline_m.bounds, (2, 2))
+    half_m = np.ptp(bounds, axis=0).max() / 2 + margin_m
+    return np.asarray(bounds.mean(0) + half_m * np.array([[-1, 1], [1, -1]]))
+
+
+def _from_view(whole: Image.Image, site: Site, view: View, outline_m: Shape, size_px: int) -> Image.Image:
+    box_m = _square(outline_m, CONTEXT_M)
+    (west, north), (east, south) = box_m
+    corners_m = np.array([(west, north), (west, south), (east, south), (east, north)])
+    # Level with the suspect itself: a tall tree at a corner would otherwise skew the whole picture.
+    level = site.surface.level(float(site.surface.height(box_m.mean(0))))
+    quad = np.nan_to_num(to_pixels(view.camera.resized(*whole.size), view.pose, level, corners_m)).ravel().tolist()
+    crop = whole.transform((size_px, size_px), Image.Transform.QUAD, quad, Image.Resampling.BILINEAR, fillcolor=BLANK)
+    return _outlined(crop, outline_m, box_m)
+
+
+def _outlined(picture: Image.Image, outline_m: Shape, box_m: Array) -> Image.Image:
+    pen = ImageDraw.Draw(picture)
+    for ring in shapely.get_rings(polygons(outline_m)):
+        points = (shapely.get_coordinates(ring) - box_m[0]) / (box_m[1] - box_m[0]) * picture.size
+        pen.line(points.ravel().tolist(), fill="white", width=max(1, picture.width // 200))
+    return picture

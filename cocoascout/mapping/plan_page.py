@@ -1,0 +1,58 @@
+"""The preview of a flight plan."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.i18n import Message
+from cocoascout.mapping.layers import corners_of, drawn
+from cocoascout.mapping.page import STATIC, build_page, in_each_language
+from cocoascout.mapping.plots import Plot
+from cocoascout.mapping.shapes import Shape, collection, feature, hectares, merged
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """One mission file."""
+
+    path: Path
+    takeoff_lonlat: Array
+    photos_lonlat: Array
+    duration_s: float
+
+    @property
+    def minutes(self) -> int:
+        return math.ceil(self.duration_s / 60)
+
+    @property
+    def summary(self) -> Message:
+        return Message("about {minutes} min, {photos} photos", minutes=self.minutes, photos=len(self.photos_lonlat))
+
+
+def plan_page(
+    name: str, routes: Sequence[Route], plots: Sequence[Plot], ground: Sequence[Shape], notes: Sequence[Message]
+) -> str:
+    tracks = [np.vstack([route.takeoff_lonlat, route.photos_lonlat]) for route in routes]
+    data = {
+        "name": name,
+        "routes": [
+            {
+                "file": r.path.name,
+                "minutes": r.minutes,
+                "summary": in_each_language(r.summary),
+                "track": track[:, ::-1].round(7).tolist(),
+            }
+            for r, track in zip(routes, tracks)
+        ],
+        "plots": collection(feature(drawn(plot.shape), {"label": plot.label}) for plot in plots),
+        "ground": feature(drawn(merged(ground)), {}),
+        "ground_ha": hectares(merged(ground)),
+        "bounds": corners_of([*ground, *map(shapely.multipoints, tracks)]),
+        "notes": [in_each_language(note) for note in notes],
+    }
+    return build_page(name, data, [STATIC / "plan.js"])

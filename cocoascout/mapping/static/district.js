@@ -1,0 +1,144 @@
+// A district: one dot for each plot from afar, and boundaries and zones from close by.
+
+const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.9;
+const COLOURS = {
+  confirmed: Layers.styles.confirmed.colour,
+  suspected: Layers.styles.suspected.colour,
+  unseen: "#8b929c",
+  none: "#5b9a6b",
+};
+const renderer = L.canvas({ tolerance: 4 });
+const links = new Map(DATA.links);
+const [overview, detail] = [L.layerGroup(), L.layerGroup()];
+const view = { order: null, search: "", rows: ROWS_AT_A_TIME };
+const plain = (text) => text.normalize("NFD").replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+
+// Ground that was not judged never looks healthy.
+function stateOf(plot) {
+  if (plot.confirmed) return "confirmed";
+  if (plot.suspected || plot.outbreak_ha) return "suspected";
+  return plot.area_ha && plot.unseen_ha < (1 - MOSTLY_JUDGED) * plot.area_ha ? "none" : "unseen";
+}
+
+function openLink(flight) {
+  return el("a", { className: "open", href: links.get(flight) }, _("Open the map of {flight}", { flight }));
+}
+
+function plotCard(plot) {
+  const facts = Page.facts([
+    [_("Farmer"), plot.farmer],
+    [_("Flown"), plot.flights.length ? plot.flown && day(plot.flown) : _("not yet")],
+    [_("Area"), plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary")],
+    [_("Outbreaks"), plot.flights.length > 0 && _("{confirmed} confirmed, {suspected} to check", plot)],
+    ...["removal", "cordon", "replant", "unseen"].map((kind) => [
+      say(Layers.styles[kind].name),
+      plot[`${kind}_ha`] > 0 && `${hectares(plot[`${kind}_ha`])} ha`,
+    ]),
+  ]);
+  return el("div", {}, el("h3", {}, plot.plot), facts, plot.flights.map(openLink));
+}
+
+function outbreakCard(outbreak) {
+  const facts = Page.facts([
+    [_("Status"), say(Layers.styles[outbreak.status].name)],
+    [_("Area"), `${number(outbreak.area_m2)} m²`],
+    [_("Plot"), outbreak.plot],
+    [_("Also seen as"), outbreak.seen_as.slice(1).map(({ id }) => id).join(", ")],
+  ]);
+  const flights = new Set(outbreak.seen_as.map(({ flight }) => flight));
+  return el("div", {}, el("h3", {}, outbreak.id), facts, [...flights].map(openLink));
+}
+
+function popUp(at, card) {
+  map.openPopup(card, at, { minWidth: 230 });
+}
+
+function visit(plot) {
+  map.fitBounds(plot.bounds, { padding: [60, 60], maxZoom: 19, animate: false });
+  popUp([plot.bounds[1][0], plot.centre.lng], plotCard(plot));
+}
+
+function dot(at, colour, radius) {
+  return L.circleMarker(at, { renderer, radius, color: "#fff", weight: 1, fillColor: colour, fillOpacity: 1 });
+}
+
+// The worst come first in the table, and last here so that they lie on top.
+for (const plot of [...DATA.plots].reverse()) {
+  const colour = COLOURS[stateOf(plot)];
+  plot.centre = L.latLngBounds(plot.bounds).getCenter();
+  plot.text = plain([plot.plot, plot.farmer, ...plot.flights].join(" "));
+  dot(plot.centre, colour, Math.min(3.5 + Math.sqrt(plot.confirmed + plot.suspected), 8)).on("click", () => visit(plot)).addTo(overview);
+  const ground = plot.rings.length ? L.polygon(plot.rings, { renderer, color: colour, weight: 2, fillOpacity: 0.12 }) : dot(plot.centre, colour, 5);
+  ground.on("click", ({ latlng }) => popUp(latlng, plotCard(plot))).addTo(detail);
+}
+for (const kind of ["unseen", "removal", "outbreak"]) {
+  for (const { status, rings } of DATA.zones.filter((zone) => zone.kind === kind)) {
+    const look = { color: COLOURS[status ?? kind], weight: kind === "removal" ? 1.5 : 0, fillOpacity: kind === "removal" ? 0.15 : 0.55 };
+    L.polygon(rings, { renderer, interactive: false, dashArray: status === "suspected" ? "4 4" : null, ...look }).addTo(detail);
+  }
+}
+for (const outbreak of DATA.outbreaks) {
+  dot(outbreak.at, COLOURS[outbreak.status], 4.5).on("click", () => popUp(outbreak.at, outbreakCard(outbreak))).addTo(detail);
+}
+map.on("zoomend", () => {
+  const near = map.getZoom() >= DETAIL_ZOOM;
+  map.removeLayer(near ? overview : detail).addLayer(near ? detail : overview);
+});
+
+function plotTable() {
+  const columns = { plot: _("Plot"), confirmed: _("Confirmed"), suspected: _("To check"), removal_ha: _("Removal ha"), unseen_ha: _("Unseen ha") };
+  const holder = el("div");
+  const change = (wanted) => {
+    Object.assign(view, wanted);
+    const plots = DATA.plots.filter((plot) => plot.text.includes(plain(view.search)));
+    const byName = (a, b) => a.plot.localeCompare(b.plot, Page.language, { numeric: true });
+    if (view.order) plots.sort(view.order === "plot" ? byName : (a, b) => b[view.order] - a[view.order]);
+    const headings = Object.entries(columns).map(([order, name]) => {
+      const ariaSort = order === view.order ? (order === "plot" ? "ascending" : "descending") : null;
+      return el("th", { ariaSort }, el("button", { onclick: () => change({ order }) }, name));
+    });
+    const rows = plots.slice(0, view.rows).map((plot) => {
+      const name = el("button", { title: plot.plot }, el("i", { style: `background: ${COLOURS[stateOf(plot)]}` }), plot.plot);
+      const found = plot.flights.length ? [plot.confirmed, plot.suspected, hectares(plot.removal_ha)] : ["–", "–", "–"];
+      return el("tr", { onclick: () => visit(plot) }, [name, ...found, hectares(plot.unseen_ha)].map((cell) => el("td", {}, cell)));
+    });
+    const more = el("button", { className: "more", onclick: () => change({ rows: 3 * view.rows }) }, _("Show more ({count} left)", { count: plots.length - rows.length }));
+    holder.replaceChildren(el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows)), plots.length > rows.length ? more : "");
+  };
+  change({});
+  const hint = _("Find a plot, farmer or flight");
+  const search = el("input", { type: "search", value: view.search, placeholder: hint, ariaLabel: hint, oninput: () => change({ search: search.value }) });
+  return [el("div", { className: "tools" }, search, el("a", { href: "plots.csv" }, "CSV")), holder];
+}
+
+function flightList() {
+  const failed = DATA.failed.map(([flight, reason]) => el("li", {}, el("b", {}, flight), " — ", say(reason)));
+  return [
+    failed.length > 0 && [el("h2", {}, _("Failed")), el("ul", {}, failed)],
+    el("h2", {}, _("Surveyed")),
+    el("ul", {}, DATA.links.map(([flight, href]) => el("li", {}, el("a", { href }, flight)))),
+  ];
+}
+
+Page.start(() => ({
+  title: DATA.name,
+  subtitle: _("District survey of swollen shoot"),
+  badge: DATA.simulated && _("Simulated flight"),
+  legend: [
+    Page.legendRow(_("Confirmed outbreak"), `background: ${COLOURS.confirmed}`),
+    Page.legendRow(_("Suspect to check"), `background: ${COLOURS.suspected}`),
+    Page.legendRow(_("No suspect seen"), `background: ${COLOURS.none}`),
+    Page.legendRow(_("Not judged, or only in part"), `background: ${COLOURS.unseen}`),
+  ],
+  panel: [
+    Page.figures([
+      [number(DATA.suspects.suspected), _("to check")],
+      [number(DATA.suspects.confirmed), _("confirmed")],
+      [hectares(DATA.hectares.removal), _("ha in removal zones")],
+      [hectares(DATA.hectares.unseen), _("ha unseen")],
+    ]),
+    DATA.failed.length > 0 && el("p", { className: "notice" }, _("Flights that failed: {count}. The Flights tab says why.", { count: DATA.failed.length })),
+    Page.tabs([[`${_("Plots")} (${number(DATA.plots.length)})`, plotTable], [`${_("Flights")} (${number(DATA.flights)})`, flightList]]),
+  ],
+}));
+map.fitBounds(DATA.bounds ?? [[4, -9], [11, 2]], { padding: [24, 24], maxZoom: 19, animate: false });

@@ -1,0 +1,207 @@
+// The map of one survey.
+
+const SURROUNDINGS_M = 40;
+const sites = (draw) => L.layerGroup(DATA.sites.map(draw));
+const layers = {
+  imagery: sites(Layers.imagery),
+  heat: sites(Layers.heat),
+  track: sites((site) => Layers.track(DATA.closeups ? [] : site.track)),
+  plots: Layers.plots(DATA.plots).bindTooltip((layer) => el("span", {}, layer.feature?.properties.label), { sticky: true }),
+  suspects: L.layerGroup(),
+};
+for (const kind of ["unseen", "cordon", "replant", "removal", "outbreak"]) {
+  const features = DATA.zones.features.filter((zone) => zone.properties.kind === kind);
+  layers[kind] = Layers.zones(features).bindPopup((layer) => zoneCard(layer.feature.properties));
+}
+for (const suspect of DATA.suspects) {
+  const width = Math.min(340, innerWidth - 50);
+  suspect.marker = Layers.marker(suspect.at, suspect.status, suspect.id.replace(/^\D+/, ""))
+    .bindPopup(() => suspectCard(suspect), { minWidth: width, maxWidth: width, offset: [0, -22] })
+    .on("popupopen popupclose", ({ type }) => suspect.row && (suspect.row.ariaCurrent = type === "popupopen"))
+    .addTo(layers.suspects);
+}
+
+const nameOf = (key) => say(Layers.styles[key].name);
+const metres = (value) => `${number(value, value % 1 ? 1 : 0)} m`;
+const count = (status) => DATA.suspects.filter((suspect) => suspect.status === status).length;
+
+function meaning(kind) {
+  const { removal_m, cordon_m, larger } = DATA.rules;
+  return {
+    outbreak: _("Affected canopy, suspected or confirmed."),
+    removal: _("The outbreak and everything within {distance} of it.", {
+      distance: [removal_m, ...larger.slice(-1).map((step) => step.removal_m)].map(metres).join(" – "),
+    }),
+    cordon: _("Cleared and left free of cocoa: it is within {distance} of standing cocoa.", { distance: metres(cordon_m) }),
+    replant: _("Cleared, and far enough from standing cocoa to replant."),
+    unseen: _("This ground was not judged. It may be diseased."),
+  }[kind];
+}
+
+function zoneCard({ kind, status, reason }) {
+  const remark = reason ? _("Reason: {reason}.", { reason: say(reason) }) : status === "suspected" && _("Provisional until a scout confirms it.");
+  return el("div", {}, el("h3", {}, nameOf(kind)), meaning(kind), remark && el("div", { className: "soft" }, remark));
+}
+
+function statusBadge({ status }) {
+  return el("span", { className: `status ${status}`, style: `--colour: ${Layers.styles[status].colour}` }, nameOf(status));
+}
+
+// Cut from the mosaic that is already in the page, so it adds nothing to the file.
+function surroundings(suspect) {
+  const index = DATA.sites.findIndex(({ imagery }) => imagery && L.latLngBounds(imagery.bounds).contains(suspect.at));
+  if (index < 0) return null;
+  const { url, bounds } = DATA.sites[index].imagery;
+  const own = L.latLngBounds(suspect.bounds);
+  const view = own.getCenter().toBounds(SURROUNDINGS_M + own.getNorthWest().distanceTo(own.getSouthEast()));
+  const canvas = el("canvas", { width: 480, height: 480, role: "img", ariaLabel: _("Surroundings") });
+  const box = ([[south, west], [north, east]]) => {
+    const x = 480 / (view.getEast() - view.getWest()), y = 480 / (view.getNorth() - view.getSouth());
+    return [(west - view.getWest()) * x, (view.getNorth() - north) * y, (east - west) * x, (north - south) * y];
+  };
+  const mosaic = (DATA.sites[index].mosaic ??= el("img", { src: url }));
+  mosaic.decode().then(() => {
+    const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: "#fff", lineWidth: 4 });
+    pen.drawImage(mosaic, ...box(bounds));
+    pen.strokeRect(...box(suspect.bounds));
+  });
+  return canvas;
+}
+
+function suspectCard(suspect) {
+  const makers = [...suspect.pictures.map((src) => () => el("img", { src, alt: _("Picture from the flight") })), () => surroundings(suspect)];
+  const pictures = makers.map((make) => {
+    const picture = make();
+    return picture && el("button", { title: _("Enlarge"), onclick: () => Page.enlarge(make()) }, picture);
+  });
+  const remark = {
+    dismissed: _("Dismissed from the pictures as not cocoa"),
+    sent: _("Sent to a scout"),
+    redrawn: _("Outline redrawn at the desk"),
+    added: _("Added at the desk"),
+  }[suspect.last_action];
+  const judged = suspect.score !== null;
+  const facts = Page.facts([
+    [_("Score"), judged ? _("{score} (views: {views})", { score: number(suspect.score, 2), views: suspect.views }) : _("not judged")],
+    [_("Size"), _("{area} m² (trees: about {trees})", { area: number(suspect.area_m2), trees: number(suspect.trees) })],
+    [_("Position"), suspect.at.map((degrees) => degrees.toFixed(6)).join(", ")],
+    [_("Error radius"), judged && `${number(suspect.error_m, 1)} m`],
+    [_("Plot"), suspect.plot],
+    [_("Note"), [remark, suspect.note].filter(Boolean).join(". ")],
+  ]);
+  return el("div", {}, el("h3", {}, suspect.id, statusBadge(suspect)), el("div", { className: "pictures" }, pictures), facts);
+}
+
+const errorCircle = L.circle([0, 0], { color: "#fff", weight: 1.5, fillOpacity: 0.15, interactive: false });
+map.on("popupclose", () => errorCircle.remove());
+for (const { marker, at, error_m } of DATA.suspects.filter((suspect) => suspect.error_m)) {
+  marker.on("popupopen", () => errorCircle.setLatLng(at).setRadius(error_m).addTo(map));
+}
+
+function visit(suspect) {
+  layers.suspects.addTo(map);
+  map.fitBounds(L.latLng(suspect.at).toBounds(70).extend(suspect.bounds), { animate: false });
+  suspect.marker.openPopup();
+}
+
+function suspectList() {
+  if (!DATA.sites.length) return el("p", {}, _("This flight had no positions, so no ground was judged."));
+  if (!DATA.judged_ha && !DATA.suspects.length) return el("p", {}, _("No ground could be judged. Select the hatched ground to see why."));
+  if (!DATA.suspects.length) return el("p", {}, _("No suspect on the ground that was judged. Trees can carry the virus long before it shows from above."));
+  return DATA.suspects.map((suspect, index) => {
+    const size = [`${number(suspect.area_m2)} m²`, suspect.plot].filter(Boolean).join(" · ");
+    return (suspect.row = el(
+      "button",
+      { className: "row", onclick: () => visit(suspect) },
+      suspect.pictures.length ? el("img", { src: suspect.pictures[0], alt: "" }) : el("span", { className: "thumb" }, index + 1),
+      el("span", { className: "what" }, el("b", {}, suspect.id), statusBadge(suspect), el("small", {}, size)),
+      el("span", { className: "score" }, el("b", {}, suspect.score === null ? "–" : number(suspect.score, 2)), el("small", {}, _("Score"))),
+    ));
+  });
+}
+
+function plotList() {
+  const figures = (areas) => Page.figures(["outbreak", "removal", "cordon", "replant", "unseen"].map((kind) => [hectares(areas[kind]), nameOf(kind)]));
+  const row = (name, detail, areas, onclick) =>
+    el("button", { className: "row", onclick }, el("span", { className: "what" }, el("b", { className: "name", title: name }, name), el("small", {}, detail), areas && figures(areas)));
+  const plots = DATA.plots.features.map((feature, index) => ({ feature, ...DATA.areas[index] })).sort((a, b) => b.flown - a.flown);
+  return [
+    el("p", { className: "soft" }, _("Hectares, confirmed and provisional together. Cordon and replant make up the removal.")),
+    row(_("Whole survey"), null, DATA.hectares, showAll),
+    plots.map((plot) => {
+      const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
+      const detail = [size, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
+      const show = () => map.fitBounds(L.geoJSON(plot.feature).getBounds(), { padding: [20, 20], maxZoom: 20 });
+      return row(plot.feature.properties.label, detail, plot.flown && plot, show);
+    }),
+  ];
+}
+
+function about() {
+  const section = (title, lines) => lines.length > 0 && [el("h2", {}, title), el("ul", {}, lines.map((line) => el("li", {}, line)))];
+  const visited = DATA.spots.filter((status) => status !== "suspected");
+  const misses = visited.filter((status) => status === "confirmed").length;
+  return [
+    el("h2", {}, _("Zones")),
+    Page.facts(["outbreak", "removal", "cordon", "replant", "unseen"].map((kind) => [nameOf(kind), meaning(kind)])),
+    el("h2", {}, _("This survey")),
+    Page.facts([
+      [_("Model"), DATA.model],
+      [_("Threshold"), number(DATA.rules.threshold, 2)],
+      [_("Spot checks"), visited.length ? _("{misses} diseased of {visited} visited", { misses, visited: visited.length }) : null],
+    ]),
+    el("p", { className: "soft" }, _("The score ranks places to visit. It is not the chance of disease. The distances are settings, not official rules.")),
+    section(_("Assumptions"), DATA.assumptions.map(say)),
+    section(_("Files not used ({count})", { count: DATA.skipped_count }), DATA.skipped.map(([file, reason]) => `${file} — ${say(reason)}`)),
+  ];
+}
+
+function legend() {
+  const zone = (kind, name = nameOf(kind)) => Page.legendRow(name, Page.zoneLook(kind), layers[kind]);
+  return [
+    Page.legendRow(_("Suspects"), `border: 1px solid #999; background: radial-gradient(${Layers.styles.suspected.colour} 30%, #fff 35%)`, layers.suspects),
+    zone("outbreak"),
+    zone("removal"),
+    zone("cordon", `${nameOf("cordon")} (${metres(DATA.rules.cordon_m)})`),
+    zone("replant"),
+    Page.legendRow(_("Dashed: provisional"), "border: 2px dashed #6b6358"),
+    zone("unseen"),
+    Page.legendRow(_("Score, low to high"), `background: linear-gradient(90deg, #fff0, ${Layers.styles.heat})`, layers.heat),
+    DATA.areas.length > 0 && Page.legendRow(_("Plots"), "border: 2px solid #fff; box-shadow: 0 0 0 1.5px #555, inset 0 0 0 1.5px #555", layers.plots),
+    !DATA.closeups && Page.legendRow(_("Flight track"), "height: 0; border-top: 3px dotted #3aa9d0", layers.track),
+    Page.legendRow(_("Flight imagery"), "background: linear-gradient(135deg, #2f5d2b, #7da34f)", layers.imagery),
+  ];
+}
+
+function showAll() {
+  if (DATA.bounds) map.fitBounds(DATA.bounds, { padding: [12, 12], maxZoom: 21, animate: false });
+}
+
+// A tag needs about this much screen to itself, on average.
+const TAG_ROOM_PX2 = 9000;
+map.on("moveend", () => {
+  const view = map.getBounds(), inView = DATA.suspects.filter((suspect) => view.contains(suspect.at));
+  const spread = L.bounds(inView.map((suspect) => map.latLngToLayerPoint(suspect.at)));
+  const crowded = inView.length > 8 && spread.getSize().x * spread.getSize().y < inView.length * TAG_ROOM_PX2;
+  map.getContainer().classList.toggle("crowded", crowded);
+});
+
+showAll();
+for (const name of ["imagery", "heat", "track", "unseen", "cordon", "replant", "removal", "outbreak", "plots", "suspects"]) layers[name].addTo(map);
+Page.start(() => ({
+  title: DATA.name || _("Swollen shoot survey"),
+  subtitle: [DATA.name && _("Swollen shoot survey"), DATA.flown && day(DATA.flown)].filter(Boolean).join(" · "),
+  badge: DATA.simulated && _("Simulated flight"),
+  legend: legend(),
+  panel: [
+    Page.figures([
+      [count("suspected"), _("to check")],
+      [count("confirmed"), _("confirmed")],
+      [hectares(DATA.judged_ha), _("ha judged")],
+      [hectares(DATA.hectares.unseen), _("ha unseen")],
+    ]),
+    el("p", { className: "notice" }, _("A suspect is a place that looks unhealthy in pictures, not a diagnosis: only a scout on the ground can confirm swollen shoot.")),
+    Page.tabs([[_("Suspects"), suspectList], [_("Hectares"), plotList], [_("About"), about]]),
+  ],
+}));
+showAll();

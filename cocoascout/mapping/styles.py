@@ -1,0 +1,33 @@
+"""How each kind of thing is named and coloured, on screen, on paper and in KML."""
+
+from dataclasses import dataclass
+
+from cocoascout.core.i18n import Message
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.zones import Kind
+
+
+@dataclass(frozen=True)
+class Style:
+    name: Message
+    colour: str
+    fill: float = 0.0
+    """Opacity."""
+
+
+# Nothing is green, since it all lies on foliage; and red, amber and blue stay apart for the colour-blind.
+ZONE_STYLES = {
+    Kind.UNSEEN: Style(Message("Unseen"), "#5b6470", 0.75),
+    Kind.CORDON: Style(Message("Cordon"), "#ffc233", 0.22),
+    Kind.REPLANT: Style(Message("Replant"), "#4cc9f0", 0.18),
+    Kind.REMOVAL: Style(Message("Removal"), "#ff8a1f"),
+    Kind.OUTBREAK: Style(Message("Outbreak"), "#ff2d55", 0.12),
+}
+"""From the bottom of the drawing to the top."""
+STATUS_STYLES = {
+    Status.CONFIRMED: Style(Message("Confirmed"), "#c1121f"),
+    Status.SUSPECTED: Style(Message("Suspected"), "#b45309"),
+    Status.REJECTED: Style(Message("Rejected"), "#5b6470"),
+}
+HEAT_COLOURS = ("#3b2f9e", "#b5179e", "#ff4d8d")
+"""At half the threshold, at the threshold, and at a score of 1."""

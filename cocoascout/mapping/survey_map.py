@@ -1,0 +1,66 @@
+"""`map.html`: the whole survey in one file."""
+
+from dataclasses import replace
+from typing import Any
+
+from cocoascout.core.evidence import Evidence
+from cocoascout.mapping.exports.tables import flown_on
+from cocoascout.mapping.findings import Findings
+from cocoascout.mapping.layers import corners_of, survey_layers
+from cocoascout.mapping.page import STATIC, build_page, in_each_language
+from cocoascout.mapping.pictures import data_url, pictures_of
+from cocoascout.mapping.plots import Plot
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.zones import Kind
+
+MAX_PICTURES = 90
+"""Shared among the suspects, first come first. Every suspect is also shown on the mosaic, which costs nothing more."""
+PICTURE_PX = 240
+MAX_SKIPPED = 200
+
+
+def survey_map(evidence: Evidence, findings: Findings) -> str:
+    count = min(3, max(1, MAX_PICTURES // max(1, len(findings.suspects))))
+    pictures = pictures_of(evidence, findings.suspects[:MAX_PICTURES], count, PICTURE_PX)
+    pictures += [[]] * (len(findings.suspects) - len(pictures))
+    data: dict[str, Any] = survey_layers(evidence, findings) | {
+        "name": evidence.name,
+        "flown": flown_on(evidence),
+        "model": evidence.model,
+        "simulated": evidence.simulated,
+        "closeups": evidence.closeups,
+        "rules": findings.rules.figures() | {"threshold": findings.threshold},
+        "judged_ha": findings.judged_ha,
+        "hectares": {kind: findings.hectares(kind) for kind in Kind},
+        "confirmed_ha": findings.hectares(Kind.REMOVAL, Status.CONFIRMED),
+        "spots": [spot.status for spot in findings.spots],
+        "suspects": [
+            suspect.properties()
+            | {"at": suspect.lonlat[::-1], "bounds": corners_of([suspect.outline]), "pictures": [*map(data_url, jpegs)]}
+            for suspect, jpegs in zip(findings.suspects, pictures)
+        ],
+        "areas": [
+            {"area_ha": areas.area_ha, "flown": areas.flown, "farmer": areas.plot.farmer, **areas.hectares}
+            for areas in findings.plots
+        ],
+        "assumptions": [in_each_language(assumption) for assumption in evidence.assumptions],
+        "skipped_count": len(evidence.skipped),
+        "skipped": [(skip.file, in_each_language(skip.reason)) for skip in evidence.skipped[:MAX_SKIPPED]],
+    }
+    return build_page(evidence.name or "cocoascout", data, [STATIC / "map.js"])
+
+
+def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Findings]:
+    """Plots become numbers. All free text goes too: a folder, a file, a model or a note may be named after a farmer."""
+    plots = [
+        areas for areas in findings.plots if areas.flown or areas.plot.label in {s.plot for s in findings.suspects}
+    ]
+    numbers: dict[str | None, str] = {areas.plot.label: f"#{number}" for number, areas in enumerate(plots, 1)}
+    return replace(evidence, name="", model="", assumptions=(), skipped=()), replace(
+        findings,
+        plots=[replace(areas, plot=Plot(numbers[areas.plot.label], areas.plot.shape)) for areas in plots],
+        suspects=[
+            replace(suspect, plot=numbers.get(suspect.plot), history=[replace(e, note="") for e in suspect.history])
+            for suspect in findings.suspects
+        ],
+    )

@@ -1,0 +1,200 @@
+"""Recording what people say of a place, from the desk or from the ground."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import shapely
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Evidence
+from cocoascout.core.i18n import Message
+from cocoascout.core.tables import fold
+from cocoascout.mapping.field import Action, Event, Field, Origin, Place
+from cocoascout.mapping.findings import Findings
+from cocoascout.mapping.ids import new_id
+from cocoascout.mapping.outbreaks import JOIN_M
+from cocoascout.mapping.publish import amend
+from cocoascout.mapping.shapes import Shape, area_m2, disc, distance_m, merged, tidy
+from cocoascout.mapping.suspects import extent, histories_of, list_places, site_of
+
+FAR_M = 30.0
+"""A phone under trees is out by 10 m or so. Much beyond that, the scout stood somewhere else."""
+MAX_CORNERS, MAX_OUTLINE_HA, MAX_NOTE, MAX_TREES = 2000, 10, 2000, 20_000
+FROM_THE_GROUND = (Action.CONFIRMED, Action.REJECTED)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: str
+    """Empty for a new place: one ADDED at the desk, or CONFIRMED by a scout who came upon it."""
+    action: Action
+    outline: Shape | None = None
+    """For REDRAWN and ADDED, in longitude and latitude."""
+    trees: int | None = None
+    """Sick trees counted."""
+    lonlat: tuple[float, float] | None = None
+    note: str = ""
+    scout: str = ""
+    source: Message | None = None
+    """Where it was written, to name in a refusal."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: Findings
+    recorded: Sequence[Event]
+    overturned: Sequence[str]
+    """Ids whose earlier verdict from the ground was reversed."""
+    repeated: int
+    """Verdicts that were already on record, and changed nothing."""
+
+
+def record(folder: Path, evidence: Evidence, verdicts: Sequence[Verdict]) -> Outcome:
+    """Add verdicts to the history and publish the outcome. If one is refused, none is kept."""
+    recorded: list[Event] = []
+    overturned: list[str] = []
+
+    def append(field: Field) -> Field:
+        places = dict(field.places)
+        last = {name: events[-1] for name, events in histories_of(field).items()}
+        by_spelling = {fold(name): name for name in places}
+        shown = [] if all(verdict.id for verdict in verdicts) else [s.id for s in list_places(evidence, field)]
+        answered: dict[str, Action] = {}
+        for verdict in verdicts:
+            try:
+                _check_values(verdict)
+                if verdict.id:
+                    name = _known(verdict.id, by_spelling)
+                else:
+                    name = _locate(evidence, field, verdict, places, shown)
+                event = _event(evidence, field, verdict, name, places[name], last.get(name))
+                if event.action in FROM_THE_GROUND and answered.setdefault(name, event.action) != event.action:
+                    raise UserError("{id} is both confirmed and rejected. Keep one of the two.", id=name)
+            except UserError as error:
+                if verdict.source is None:
+                    raise
+                raise UserError(
+                    "{where}: {why} Nothing was recorded.", where=verdict.source, why=error.message
+                ) from error
+            if _is_on_record(event, [*field.history, *recorded]):
+                continue
+            if name in last and {last[name].action, event.action} == set(FROM_THE_GROUND):
+                overturned.append(name)
+            recorded.append(event)
+            last[name], places[name] = event, replace(places[name], outline=event.outline)
+        return replace(field, places=places, history=[*field.history, *recorded])
+
+    findings = amend(folder, evidence, append)
+    return Outcome(findings, recorded, overturned, len(verdicts) - len(recorded))
+
+
+def _check_values(verdict: Verdict) -> None:
+    if len(verdict.note) + len(verdict.scout) > MAX_NOTE:
+        raise UserError("The note is over {limit} characters. Shorten it.", limit=MAX_NOTE)
+    if verdict.trees is not None and not 0 <= verdict.trees <= MAX_TREES:
+        raise UserError("The number of sick trees must be from 0 to {limit}.", limit=MAX_TREES)
+    if verdict.trees == 0 and verdict.action == Action.CONFIRMED:
+        raise UserError("It is confirmed, but with 0 sick trees. Correct one or the other.")
+    if verdict.lonlat and not (abs(verdict.lonlat[0]) <= 180 and abs(verdict.lonlat[1]) <= 90):
+        raise UserError("The position is not in degrees. Write it like 6.98123 and -5.74432.")
+
+
+def _known(typed: str, by_spelling: dict[str, str]) -> str:
+    if fold(typed) not in by_spelling:
+        raise UserError('This survey has no id "{id}". Is it mistyped, or from another farm?', id=typed[:40])
+    return by_spelling[fold(typed)]
+
+
+def _locate(evidence: Evidence, field: Field, verdict: Verdict, places: dict[str, Place], shown: list[str]) -> str:
+    """The id for a verdict that came without one. A new place is added to `places` and `shown`."""
+    if verdict.action not in (Action.ADDED, Action.CONFIRMED) or (verdict.outline is None and verdict.lonlat is None):
+        raise UserError("A place without an id must be confirmed, and have a latitude and a longitude.")
+    outline = _drawn(verdict.outline) if verdict.outline is not None else _around(verdict, field)
+    _check_near_survey(evidence, field, outline)
+    for name in shown:
+        place = places.get(name)
+        if place is None or place.origin == Origin.SPOT:
+            continue
+        # The same sheet or the same click, sent twice, must not make two outbreaks.
+        if verdict.action == Action.ADDED and place.outline.equals(outline):
+            return name
+        if verdict.action == Action.CONFIRMED and distance_m(place.outline, outline.centroid) <= JOIN_M / 2:
+            return name
+    name = new_id(evidence.survey_id, outline, {*places, *shown})
+    places[name] = Place(Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT, outline)
+    shown.append(name)
+    return name
+
+
+def _event(evidence: Evidence, field: Field, verdict: Verdict, name: str, place: Place, last: Event | None) -> Event:
+    standing = last.action if last else None
+    if standing in FROM_THE_GROUND and verdict.action not in (*FROM_THE_GROUND, Action.REOPENED):
+        raise UserError("A scout has judged {id}. Reopen it before changing it from the desk.", id=name)
+    outline = place.outline
+    if verdict.lonlat:
+        _check_near(name, outline, verdict.lonlat)
+    if verdict.action == Action.REDRAWN:
+        outline = _drawn(verdict.outline)
+        if distance_m(outline, place.outline) > FAR_M:
+            raise UserError("The new outline is far from {id}. Add it as a new suspect.", id=name)
+    elif verdict.action == Action.CONFIRMED and place.origin == Origin.SPOT and standing != Action.CONFIRMED:
+        outline = _around(replace(verdict, lonlat=verdict.lonlat or (outline.centroid.x, outline.centroid.y)), field)
+    return Event(
+        name,
+        verdict.action,
+        time.time(),
+        outline,
+        place.outline,
+        verdict.trees,
+        verdict.lonlat,
+        verdict.note,
+        verdict.scout,
+    )
+
+
+def _is_on_record(event: Event, history: Sequence[Event]) -> bool:
+    """Whether the same was said since the place last changed its standing."""
+    for earlier in (other for other in reversed(history) if other.id == event.id):
+        if earlier.action != event.action or not earlier.outline.equals(event.outline):
+            return False
+        if replace(earlier, at_s=event.at_s, shown=event.shown, outline=event.outline) == event:
+            return True
+    return False
+
+
+def _around(verdict: Verdict, field: Field) -> Shape:
+    """Where nothing was outlined: a circle that holds the trees counted."""
+    assert verdict.lonlat
+    return disc(verdict.lonlat, field.rules.tree_spacing_m * math.sqrt((verdict.trees or 1) / math.pi))
+
+
+def _drawn(outline: Shape | None) -> Shape:
+    corners = shapely.get_coordinates(outline)
+    if 4 <= len(corners) <= MAX_CORNERS and (abs(corners) <= (180, 90)).all():
+        shape = tidy(merged(tidy(outline)))
+        if 1 <= area_m2(shape) <= MAX_OUTLINE_HA * 1e4:
+            return shape
+    raise UserError(
+        "An outline needs 3 to {corners} corners, and an area from 1 m² to {ha} ha. Draw it again.",
+        corners=MAX_CORNERS,
+        ha=MAX_OUTLINE_HA,
+    )
+
+
+def _check_near(name: str, outline: Shape, lonlat: tuple[float, float]) -> None:
+    if (gap_m := distance_m(outline, shapely.Point(lonlat))) > FAR_M:
+        raise UserError(
+            "The position is {metres} m from {id}. Check the id, the minus sign, and that lat and lon are not swapped.",
+            metres=round(gap_m),
+            id=name,
+        )
+
+
+def _check_near_survey(evidence: Evidence, field: Field, outline: Shape) -> None:
+    site = site_of(evidence, outline)
+    ground = [plot.shape for plot in field.plots] + ([extent(site)] if site else [])
+    if not any(distance_m(outline, shape) <= FAR_M for shape in ground):
+        raise UserError("That place is outside this survey and its plots. Check its latitude and longitude.")
