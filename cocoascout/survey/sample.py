@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from cocoascout.core.frames import Frame, Skipped
+from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 
@@ -39,11 +39,13 @@ def distance_m(first: Frame, second: Frame) -> float:
     return math.hypot(east, second.fix.lat - first.fix.lat) * M_PER_DEGREE
 
 
+def looks_down(fix: Fix) -> bool:
+    return math.hypot(fix.pitch_deg or 0, fix.roll_deg or 0) <= MAX_TILT_DEG
+
+
 def sample(frames: Sequence[Frame]) -> Sample:
     """Hovering, turning on the spot and climbing after take-off each come down to one spot."""
-    downward = [
-        frame for frame in frames if math.hypot(frame.fix.pitch_deg or 0, frame.fix.roll_deg or 0) <= MAX_TILT_DEG
-    ]
+    downward = [frame for frame in frames if looks_down(frame.fix)]
     used = {frame.file for frame in downward}
     skipped = [
         Skipped(file, Message("the camera was not pointing down"))
@@ -52,14 +54,14 @@ def sample(frames: Sequence[Frame]) -> Sample:
     ]
     spots: list[list[Frame]] = []
     for frame in downward:
-        if spots and _same_spot(spots[-1][0], frame):
+        if spots and same_spot(spots[-1][0], frame):
             spots[-1].append(frame)
         else:
             spots.append([frame])
     return Sample([_best_first(spot) for spot in spots], skipped)
 
 
-def _same_spot(first: Frame, frame: Frame) -> bool:
+def same_spot(first: Frame, frame: Frame) -> bool:
     if frame.time_s is None or first.time_s is None:
         # Two photos with one position and different cameras or poor GPS may well show different ground.
         return first.camera == frame.camera and distance_m(first, frame) < SAME_SPOT_M > frame.fix.error_m / 2

@@ -97,8 +97,8 @@ class Store:
         rows = self.database.execute("SELECT box, arrays FROM observations WHERE run = ? AND key = ?", (run, key))
         return next((ScoreGrid(tuple(json.loads(box)), columns.unpack(blob)["score"]) for box, blob in rows), None)
 
-    def finish(self, evidence: Evidence, source: Source) -> None:
-        """Replace the evidence in one step, and drop the work that it does not rest on."""
+    def save(self, evidence: Evidence, source: Source) -> None:
+        """Replace the evidence in one step."""
         self.commit()
         names = ("survey_id", "name", "flown_s", "model", "threshold", "closeups", "simulated", "seconds")
         data = (
@@ -106,11 +106,16 @@ class Store:
             | columns.notes_json(evidence)
             | {"source": asdict(source)}
         )
-        keys = json.dumps([view.key for site in evidence.sites for view in site.views])
         with self.database as database:
             database.execute("REPLACE INTO survey VALUES (1, ?)", (json.dumps(data),))
             database.execute("DELETE FROM sites")
             database.executemany("INSERT INTO sites VALUES (NULL, ?, ?, ?)", map(columns.site_row, evidence.sites))
+
+    def finish(self, evidence: Evidence, source: Source) -> None:
+        """Save the evidence, and drop the work that it does not rest on."""
+        self.save(evidence, source)
+        keys = json.dumps([view.key for site in evidence.sites for view in site.views])
+        with self.database as database:
             database.execute("DELETE FROM pictures WHERE key NOT IN (SELECT value FROM json_each(?))", (keys,))
             database.execute("DELETE FROM observations WHERE run != ?", (source.run,))
 
