@@ -1,0 +1,178 @@
+"""Trains and measures the built-in `canopy` model: `python scripts/train_canopy.py DATA_DIR`.
+
+DATA_DIR holds canopy-broadleaf, canopy-larch and flight-brighton, as docs/model-canopy.md describes.
+"""
+
+import argparse
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import canopy_examples as examples
+import numpy as np
+from canopy_examples import FINE, SICK, Labelled
+from sklearn.decomposition import PCA
+from sklearn.metrics import roc_auc_score
+
+from cocoascout.core.arrays import Array
+from cocoascout.models.canopy.colour import CELL_PX
+from cocoascout.models.canopy.features import CNN, VIT, Describer
+from cocoascout.models.canopy.fitting import SCREEN, Memory, joined, write_model
+from cocoascout.models.canopy.model import FEATURES, Settings
+from cocoascout.models.loading import BUILTIN, load_model
+from cocoascout.models.manifest import DataSource, Figure, Manifest
+from cocoascout.models.training.card import write_card
+from cocoascout.models.training.head import fit_head
+
+FARMS = 400
+MEMORY_CELLS = 24000
+WIDTHS = ((64, 16), (96, 16), (192, 32))
+"""The features of each CNN output and of the ViT, before and after projection."""
+SICK_CELLS = 60
+FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 300, "painted": 300}
+"""The most that one frame gives."""
+FOLDS = (("flight1", "B01"), ("flight2", "B02"), ("park", "B03"), ("B05", "unseen farms"))
+"""The groups left out together: no two are of one data set."""
+
+MANIFEST = Manifest(
+    name="canopy",
+    kind="canopy",
+    classes=("healthy", "declining"),
+    threshold=0.55,
+    m_per_px=examples.M_PER_PX,
+    max_m_per_px=0.2,
+    preprocessing=asdict(Settings(FEATURES, pass_mark=0.15, fading_share=0.25)),
+    backbones=(CNN, VIT),
+    description="Finds crowns that are yellowing, thinning or dead, seen from above. It says where to go and look.",
+    training_data=(
+        DataSource(
+            "canopy-broadleaf",
+            "88 frames of closed forest from two flights, with boxes on dead or sick crowns.",
+            "Huoditang forestry field project, Roboflow ccs-workspace-1dust/disease_tree_recogniton, CC BY 4.0.",
+        ),
+        DataSource(
+            "canopy-larch",
+            "106 frames from four sites, with every crown graded. Light damage is not used.",
+            "Forest Damages: Larch Casebearer, Swedish Forest Agency 2021, CDLA-Permissive.",
+        ),
+        DataSource(
+            "flight-brighton",
+            "The roads, lawns, cars, shore and park trees of 18 photos, model-labelled as not declining.",
+            "Piero Toffanin 2017, BSD-2-Clause.",
+        ),
+        DataSource("simulated", f"{FARMS} cocoa farms painted by cocoascout, with paths, roofs, ponds and red flush."),
+        DataSource(
+            "augmented",
+            "All of these at other scales, exposures, white balances and compressions, and broadleaf frames with "
+            "painted yellowing and flush.",
+        ),
+    ),
+    limits=(
+        "It has never seen real cocoa from the air, and its accuracy there is unmeasured.",
+        "It cannot tell swollen shoot from mirids, drought, or a shade tree that has shed its leaves.",
+        "It cannot see infected trees that still look well, or any under a shade tree.",
+        "Dry grass, rocks, brash and yellow blossom can be flagged.",
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Labelled cells, before projection."""
+
+    cells: Memory
+    groups: Array
+
+
+def training_frames(real: Sequence[Labelled], rng: np.random.Generator) -> Iterator[Labelled]:
+    for frame in real:
+        yield frame
+        yield from (examples.augmented(frame, rng) for _ in range(2))
+        if frame.source == "broadleaf":
+            yield examples.augmented(examples.recoloured(frame, rng), rng)
+    yield from (examples.augmented(examples.painted(1000 + farm, "farms"), rng) for farm in range(FARMS))
+
+
+def describe(frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
+    describer, parts, groups = Describer(None), [], []
+    for frame in frames:
+        labels = frame.labels[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX]
+        sick, fine = (
+            rng.permutation(np.argwhere(labels == label))[:count]
+            for label, count in ((SICK, SICK_CELLS), (FINE, FINE_CELLS[frame.source]))
+        )
+        if not len(sick) + len(fine):
+            continue
+        features = describer.describe(frame.rgb, np.vstack([sick, fine])[:, ::-1] * CELL_PX)
+        # Each frame has the same odds of being sick, or the heads would learn to recognise the sicker woods.
+        fine_weight = 2 * max(len(sick), 60 if frame.source == "park" else 3) / max(len(fine), 20)
+        is_sick = np.arange(len(features)) < len(sick)
+        weights = np.where(is_sick, 1, fine_weight) * (0.6 if frame.source in ("painted", "recoloured") else 1)
+        parts.append(Memory(features, is_sick, weights))
+        groups += [frame.group] * len(features)
+    return Pool(joined(parts), np.array(groups))
+
+
+def fit(folder: Path, manifest: Manifest, cells: Memory) -> Manifest:
+    """Project the cells' features, keep the cells that teach most, and write the model."""
+    colour, *blocks = np.split(cells.features, -np.cumsum([width for width, _ in WIDTHS[::-1]])[::-1], axis=1)
+    projections = []
+    for block, (_, kept) in zip(blocks, WIDTHS):
+        spread = block[::4].std(axis=0) + 1e-6
+        projections.append((PCA(kept, svd_solver="covariance_eigh").fit(block[::4] / spread).components_ / spread).T)
+    features = np.hstack([colour, *map(np.matmul, blocks, projections)])
+    rough = fit_head(features[::2], cells.sick[::2].astype(int), SCREEN, cells.weights[::2]).predict(features)[:, 1]
+    odds = cells.weights * np.where(cells.sick, 1, 0.7 + 3 * rough)
+    rng = np.random.default_rng(0)
+    chosen = rng.permutation(rng.choice(len(odds), MEMORY_CELLS, replace=False, p=odds / odds.sum()))
+    memory = Memory(features[chosen], cells.sick[chosen], np.ones(len(chosen), np.float32))
+    return write_model(folder, manifest, projections, memory)
+
+
+def measure(pool: Pool, frames: Sequence[Labelled]) -> tuple[Figure, ...]:
+    """Score each frame with a model, projections included, that was fitted without the frame's group."""
+    results = defaultdict(list)
+    for fold in FOLDS:
+        with tempfile.TemporaryDirectory() as folder:
+            fit(Path(folder), MANIFEST, pool.cells[~np.isin(pool.groups, fold)])
+            model = load_model(folder)
+        for frame in (frame for frame in frames if frame.group in fold):
+            x, y, labels = frame.places_px.astype(int).T
+            scores = np.nan_to_num(model.score_grid(frame.rgb).score[y // CELL_PX, x // CELL_PX])
+            results[frame.source].append((labels == SICK, scores))
+    figures = []
+    for source, data in (
+        ("broadleaf", "canopy-broadleaf, boxed crowns against other canopy, each flight left out"),
+        ("larch", "canopy-larch, heavy damage against healthy, each site left out"),
+        ("park", "flight-brighton, model-labelled, left out"),
+        ("painted", "simulated farms of other seeds"),
+    ):
+        sick, scores = map(np.concatenate, zip(*results[source]))
+        flagged = scores >= MANIFEST.threshold
+        if sick.any():
+            figures.append(Figure("tile AUC", round(roc_auc_score(sick, scores), 3), data))
+            figures.append(Figure("share of sick places flagged", round(flagged[sick].mean(), 3), data))
+        figures.append(Figure("share of other places flagged", round(flagged[~sick].mean(), 3), data))
+    return tuple(figures)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, default=BUILTIN / "canopy")
+    arguments = parser.parse_args()
+    rng = np.random.default_rng(0)
+    real = [
+        *examples.broadleaf(arguments.data, rng),
+        *examples.larch(arguments.data),
+        *examples.park(arguments.data, rng),
+    ]
+    pool = describe(training_frames(real, rng), rng)
+    figures = measure(pool, real + [examples.painted(seed, "unseen farms") for seed in range(30)])
+    write_card(arguments.out, fit(arguments.out, replace(MANIFEST, figures=figures), pool.cells))
+
+
+if __name__ == "__main__":
+    main()
