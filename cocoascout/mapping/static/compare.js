@@ -110,6 +110,13 @@ function show(flight) {
   flightSwitch.replaceChildren(...[_("Before"), _("After")].map(button));
 }
 
+function figure(trend) {
+  const ha = DATA.hectares[trend];
+  const count = DATA.counts[trend] + (trend === "gone" ? DATA.counts.shrunk : 0);
+  const name = trend === "gone" ? _("Gone or smaller") : say(DATA.trends[trend].name);
+  return [count, [name.toLowerCase(), ha > 0 && el("div", {}, `${number(ha, 3)} ha`)]];
+}
+
 function legend() {
   const trends = Object.entries(DATA.trends).filter(([key]) => DATA.counts[key]);
   const grounds = Object.entries(DATA.grounds).filter(([kind]) => ofKind(kind).length);
@@ -134,12 +141,11 @@ Page.start(() => {
     legend: legend(),
     panel: [
       Page.figures([
-        [hectares(DATA.hectares.new), _("ha new")],
-        [hectares(DATA.hectares.grown), _("ha grown")],
-        [hectares(DATA.hectares.gone), _("ha gone")],
+        ...["new", "grown", "gone"].map(figure),
         [hectares(DATA.hectares.not_seen_again), _("ha not seen again")],
       ]),
       DATA.registration.some(({ matched }) => !matched) && el("p", { className: "notice" }, say(DATA.notes[0])),
+      DATA.felling.some(({ outcome }) => outcome === "incomplete") && el("p", { className: "notice" }, say(DATA.outcomes.incomplete.meaning)),
       Page.tabs([[_("Changes"), changeList], [_("Felling"), fellingList], [_("About"), about]]),
     ],
   };

@@ -1,9 +1,9 @@
 // A district: one dot for each plot from afar, and boundaries and zones from close by.
 
-const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.9;
+const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.95;
 const COLOURS = {
   confirmed: Layers.styles.confirmed.colour,
-  suspected: Layers.styles.suspected.colour,
+  suspected: "#e8930c",
   unseen: "#8b929c",
   none: "#5b9a6b",
 };
@@ -79,6 +79,7 @@ for (const kind of ["unseen", "removal", "outbreak"]) {
 }
 for (const outbreak of DATA.outbreaks) {
   dot(outbreak.at, COLOURS[outbreak.status], 4.5).on("click", () => popUp(outbreak.at, outbreakCard(outbreak))).addTo(detail);
+  if (outbreak.plot === null) dot(outbreak.at, COLOURS[outbreak.status], 3).on("click", () => map.setView(outbreak.at, 18)).addTo(overview);
 }
 map.on("zoomend", () => {
   const near = map.getZoom() >= DETAIL_ZOOM;
@@ -108,7 +109,8 @@ function plotTable() {
   change({});
   const hint = _("Find a plot, farmer or flight");
   const search = el("input", { type: "search", value: view.search, placeholder: hint, ariaLabel: hint, oninput: () => change({ search: search.value }) });
-  return [el("div", { className: "tools" }, search, el("a", { href: "plots.csv" }, "CSV")), holder];
+  const outside = DATA.outside_plots > 0 && el("p", { className: "soft" }, _("On the map but in no plot: {count}.", { count: DATA.outside_plots }));
+  return [el("div", { className: "tools" }, search, el("a", { href: "plots.csv" }, "CSV")), holder, outside];
 }
 
 function flightList() {
@@ -120,6 +122,7 @@ function flightList() {
   ];
 }
 
+const counted = (name, count) => `${name} (${number(count)})`;
 Page.start(() => ({
   title: DATA.name,
   subtitle: _("District survey of swollen shoot"),
@@ -138,7 +141,7 @@ Page.start(() => ({
       [hectares(DATA.hectares.unseen), _("ha unseen")],
     ]),
     DATA.failed.length > 0 && el("p", { className: "notice" }, _("Flights that failed: {count}. The Flights tab says why.", { count: DATA.failed.length })),
-    Page.tabs([[`${_("Plots")} (${number(DATA.plots.length)})`, plotTable], [`${_("Flights")} (${number(DATA.flights)})`, flightList]]),
+    Page.tabs([[counted(_("Plots"), DATA.plots.length), plotTable], [counted(_("Flights"), DATA.flights), flightList]]),
   ],
 }));
 map.fitBounds(DATA.bounds ?? [[4, -9], [11, 2]], { padding: [24, 24], maxZoom: 19, animate: false });

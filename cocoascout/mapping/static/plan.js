@@ -43,7 +43,8 @@ Page.start(() => ({
   legend: [
     Page.legendRow(_("Ground to photograph"), `background: ${GROUND_COLOUR}`),
     Page.legendRow(_("Photo"), `background: radial-gradient(circle, ${ROUTE_COLOURS[0]} 3px, #fff0 4px)`),
-    Page.legendRow(_("Out and back"), `height: 0; border-top: 2px dashed ${ROUTE_COLOURS[0]}`),
+    Page.legendRow(_("First photo"), `background: radial-gradient(circle, ${ROUTE_COLOURS[0]} 7px, #fff0 8px)`),
+    Page.legendRow(_("Out and back"), `height: 0; border-radius: 0; border-top: 2px dashed ${ROUTE_COLOURS[0]}`),
   ],
   panel: [
     Page.figures([

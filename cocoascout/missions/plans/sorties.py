@@ -36,10 +36,6 @@ class Sortie:
     """Each strip's photos, in order."""
     duration_s: float
 
-    @property
-    def photos(self) -> int:
-        return sum(map(len, self.strips_lonlat))
-
 
 def plan_sorties(
     ground_lonlat: Sequence[Geometry], pattern: Pattern, options: PlanOptions, *, waypoint_per_photo: bool

@@ -25,8 +25,8 @@ def lay_strips(ground: Geometry, pattern: Pattern) -> list[Array]:
     strips: list[Array] = []
     for outline in patches:
         patch = shapely.multipolygons(parts[index.query(outline, "intersects")])
-        choices = (in_order(list(_across(patch, angle, pattern))) for angle in _angles_rad(patch))
-        strips += min(choices, key=lambda choice: flying_s(choice, pattern))
+        choices = [(in_order(list(_across(patch, angle, pattern))), cost) for angle, cost in _angles_rad(patch)]
+        strips += min(choices, key=lambda choice: choice[1] * flying_s(choice[0], pattern))[0]
     return strips
 
 
@@ -48,9 +48,10 @@ def flying_s(legs: Sequence[Array], pattern: Pattern) -> float:
     return float(np.linalg.norm(np.diff(path_m, axis=0), axis=1).sum() / pattern.speed_m_s + 2 * TURN_S * len(legs))
 
 
-def _angles_rad(patch: Geometry) -> list[float]:
+def _angles_rad(patch: Geometry) -> list[tuple[float, float]]:
+    """Each with a handicap: strips along the plot's sides are easier to follow, and worth a little more time."""
     sides = np.diff(shapely.get_coordinates(shapely.oriented_envelope(patch))[:3], axis=0)
-    return [*np.arctan2(sides[:, 1], sides[:, 0]), *np.arange(0, math.pi, math.pi / 12)]
+    return [(math.atan2(y, x), 1.0) for x, y in sides] + [(step * math.pi / 12, 1.08) for step in range(12)]
 
 
 def _across(patch: Geometry, angle_rad: float, pattern: Pattern) -> Iterator[Array]:

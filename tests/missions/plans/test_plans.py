@@ -84,7 +84,7 @@ def test_a_mission_read_back_covers_the_plot_at_the_stated_overlap(ground_m, fil
     missions = [read(path) for path in paths]
     photos = [photo for items in missions for photo in fly(items)]
     assert_covered(ground_m, photos, 0.8, 0.7)
-    assert len(photos) == sum(sortie.photos for sortie in sorties)
+    assert len(photos) == sum(len(strip) for sortie in sorties for strip in sortie.strips_lonlat)
     assert max(ground_m.distance(shapely.Point(place.real, place.imag)) for place, _, _ in photos) < 50
     for items in missions:
         assert [item[0] for item in (*items[:3], items[-1])] == [22, 178, 205, 20]

@@ -1,0 +1,47 @@
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cocoascout.cli.console import EXISTING, NEW_FILE, note
+from cocoascout.core.i18n import _
+
+
+def _lonlat(context: click.Context, option: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    numbers = re.fullmatch(r"\s*([+-]?\d+[.,]\d+)[,; ]+([+-]?\d+[.,]\d+)\s*", text)
+    if numbers is None:
+        raise click.BadParameter(_("Give latitude and longitude in decimal degrees, as in 6.1302,-5.5207."))
+    lat, lon = (float(number.replace(",", ".")) for number in numbers.groups())
+    return lon, lat
+
+
+@click.command("plan")
+@click.argument("source", metavar="PLOTS_OR_DIR", type=EXISTING)
+@click.option("--out", required=True, type=NEW_FILE, help="Ends in .kmz (DJI), .plan (QGroundControl) or .waypoints.")
+@click.option("--camera", help="An aircraft such as mavic-3e, or 4000x3000@24.  [default: mini-4-pro, or the survey's]")
+@click.option("--model", default="canopy", help="The model that the pictures are for.")
+@click.option("--plot", "only", multiple=True, metavar="NAME", help="Fly only this plot. May be repeated.")
+@click.option("--felling", is_flag=True, help="On a revisit, also fly the removal zones of confirmed outbreaks.")
+@click.option("--height", "height_above_takeoff_m", type=float, help="Metres above take-off, from 60 to 120.")
+@click.option("--allow-unsafe-height", is_flag=True, help="Allow a height among the shade trees or above 120 m.")
+@click.option("--front-overlap", "front_overlap_pct", default=80.0, help="Percent, along a strip.")
+@click.option("--side-overlap", "side_overlap_pct", default=70.0, help="Percent, between strips.")
+@click.option("--battery", "battery_min", default=18.0, help="Minutes of flying on a battery, without its reserve.")
+@click.option("--takeoff", "takeoff_lonlat", metavar="LAT,LON", callback=_lonlat, help="Where every flight starts.")
+def command(source: Path, out: Path, model: str, only: tuple[str, ...], felling: bool, **options: Any) -> None:
+    """Plan a flight over plots, or a revisit of a survey's suspects and unseen ground.
+
+    Writes one mission file for each battery, and a preview map. Nothing is sent to an aircraft.
+    """
+    from cocoascout.missions.plans.pattern import PlanOptions
+    from cocoascout.survey.planning import make_plan
+
+    plan = make_plan(source, out, PlanOptions(**options), model=model, only=only, felling=felling)
+    for route in plan.routes:
+        click.echo(f"{route.path}: {route.summary}")
+    for message in plan.notes:
+        note(message)
+    note(_("Preview: {path}", path=plan.preview))

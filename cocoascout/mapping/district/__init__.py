@@ -1,0 +1,1 @@
+"""Many surveys on one map."""

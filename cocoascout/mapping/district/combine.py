@@ -1,0 +1,90 @@
+"""The findings of a whole district, as if it were one survey."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from cocoascout.core.i18n import Message
+from cocoascout.mapping.district.flights import Flight
+from cocoascout.mapping.district.merge import Outbreak, merge_outbreaks
+from cocoascout.mapping.findings import PlotAreas, plot_areas
+from cocoascout.mapping.plots import Plot
+from cocoascout.mapping.rules import Rules
+from cocoascout.mapping.shapes import area_m2, merged, polygons, tidy
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.zones import Kind, Zone, draw_zones
+
+SLIVER_M2 = 1.0
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the table by plot. A flight that touches no plot stands for one."""
+
+    areas: PlotAreas
+    flights: Sequence[Flight]
+    """Those that photographed it, the one that saw most first."""
+    outbreaks: Sequence[Outbreak]
+    """Each is counted in one plot, which holds its heart. Its hectares go to the plots that they lie in."""
+
+    def count(self, status: Status) -> int:
+        return sum(outbreak.suspect.status == status for outbreak in self.outbreaks)
+
+
+@dataclass(frozen=True)
+class District:
+    name: str
+    flights: Sequence[Flight]
+    failures: Mapping[str, Message]
+    outbreaks: Sequence[Outbreak]
+    zones: Sequence[Zone]
+    rows: Sequence[Row]
+    """The worst first."""
+
+
+def combine(name: str, flights: Sequence[Flight], plots: Sequence[Plot], failures: Mapping[str, Message]) -> District:
+    """`plots` may include some that nobody has flown yet. Where flights have different rules, the widest apply."""
+    given = [*plots, *(plot for flight in flights for plot in flight.plots)]
+    plots = list({(plot.label, plot.shape.bounds): plot for plot in given}.values())
+    photographed = np.array([flight.photographed for flight in flights], object)
+    touching = set(shapely.STRtree([plot.shape for plot in plots]).query(photographed, "intersects")[0].tolist())
+    plots += [Plot(f.name, tidy(f.photographed)) for n, f in enumerate(flights) if n not in touching and f.photographed]
+    shapes = np.array([plot.shape for plot in plots], object)
+
+    flown_by: list[list[Flight]] = [[] for _plot in plots]
+    in_plots, in_flights = shapely.STRtree(photographed).query(shapes, "intersects")
+    seen = shapely.area(shapely.intersection(shapes[in_plots], photographed[in_flights]))
+    for pair in np.argsort(-seen, kind="stable"):
+        flown_by[in_plots[pair]].append(flights[in_flights[pair]])
+    unseen = polygons(
+        tidy(polygons(merged([p.shape - merged([f.judged for f in by]) for p, by in zip(plots, flown_by)])))
+    )
+
+    outbreaks, held = _by_plot(merge_outbreaks(flights), plots)
+    rules = max((flight.rules for flight in flights), key=lambda r: (r.removal_m, r.cordon_m), default=Rules())
+    zones = draw_zones([outbreak.suspect for outbreak in outbreaks], rules)
+    zones += [Zone(Kind.UNSEEN, None, part) for part in unseen[area_m2(unseen) >= SLIVER_M2]]
+    rows = sorted(
+        map(Row, plot_areas(plots, zones), flown_by, held),
+        key=lambda row: (-row.count(Status.CONFIRMED), -row.areas.hectares[Kind.REMOVAL], row.areas.plot.label),
+    )
+    return District(name, flights, failures, outbreaks, zones, rows)
+
+
+def _by_plot(outbreaks: Sequence[Outbreak], plots: Sequence[Plot]) -> tuple[list[Outbreak], list[list[Outbreak]]]:
+    """The outbreaks with their plots named, and each plot's own."""
+    tree = shapely.STRtree([plot.shape for plot in plots])
+    named: list[Outbreak] = []
+    held: list[list[Outbreak]] = [[] for _plot in plots]
+    for outbreak in outbreaks:
+        holders = sorted(tree.query(shapely.Point(outbreak.suspect.lonlat), "intersects"))
+        # Where plots overlap, as the ground of two flights may, its own flight's comes first.
+        own = outbreak.suspect.plot or outbreak.sightings[0].flight.name
+        holder = min(holders, key=lambda index: plots[index].label != own, default=None)
+        label = None if holder is None else plots[holder].label
+        named.append(replace(outbreak, suspect=replace(outbreak.suspect, plot=label)))
+        if holder is not None:
+            held[holder].append(named[-1])
+    return named, held
