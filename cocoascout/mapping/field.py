@@ -17,13 +17,14 @@ from cocoascout.mapping.rules import Rules
 from cocoascout.mapping.shapes import Shape
 
 FIELD_FILE = "field.sqlite"
-VERSION = 1
+VERSION = 2
 LOCK_WAIT_S = 120
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS plots (label TEXT NOT NULL, shape BLOB NOT NULL, farmer TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS rules (figures TEXT NOT NULL, not_cocoa BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS places (id TEXT PRIMARY KEY, origin TEXT NOT NULL, outline BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS issued (id TEXT PRIMARY KEY, outline BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS history (
     id TEXT NOT NULL, action TEXT NOT NULL, at_s REAL NOT NULL, outline BLOB NOT NULL, shown BLOB NOT NULL,
     trees INTEGER, lon REAL, lat REAL, note TEXT NOT NULL, scout TEXT NOT NULL);
@@ -90,6 +91,8 @@ class Field:
     places: Mapping[str, Place] = field(default_factory=dict)
     history: Sequence[Event] = ()
     """Oldest first."""
+    issued: Mapping[str, Shape] = field(default_factory=dict)
+    """Outlines as the scouts' last kit gave them. A verdict is about that ground, whatever a later run has drawn."""
 
 
 @contextmanager
@@ -110,7 +113,7 @@ def opened(folder: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version > VERSION:
             raise UserError("{file} was written by a newer cocoascout. Update this one.", file=path)
-        if version == 0:
+        if version < VERSION:
             db.executescript(SCHEMA)
         with db:
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -120,9 +123,9 @@ def opened(folder: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
 def read_field(folder: Path) -> Field:
     shape = shapely.from_wkb
     with opened(folder, write=False) as db:
-        plots, rules, places, history = (
+        plots, rules, places, history, issued = (
             db.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-            for table in ("plots", "rules", "places", "history")
+            for table in ("plots", "rules", "places", "history", "issued")
         )
     return Field(
         [Plot(label, shape(wkb), farmer) for label, wkb, farmer in plots],
@@ -132,6 +135,7 @@ def read_field(folder: Path) -> Field:
             Event(name, Action(action), at_s, shape(wkb), shape(shown), trees, None if lon is None else (lon, lat), *by)
             for name, action, at_s, wkb, shown, trees, lon, lat, *by in history
         ],
+        {name: shape(wkb) for name, wkb in issued},
     )
 
 
@@ -146,6 +150,7 @@ def save_field(folder: Path, given: Field) -> None:
             "INSERT INTO places VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET outline = excluded.outline",
             [(name, place.origin, place.outline.wkb) for name, place in given.places.items()],
         )
+        db.executemany("REPLACE INTO issued VALUES (?, ?)", [(name, shape.wkb) for name, shape in given.issued.items()])
         stored = db.execute("SELECT count(*) FROM history").fetchone()[0]
         db.executemany(
             "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

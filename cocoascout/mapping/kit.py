@@ -15,7 +15,7 @@ from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _
 from cocoascout.mapping.exports.devices import Waypoint, gpx, route_kml, waypoint
 from cocoascout.mapping.field import Action, Field, Origin, Place
-from cocoascout.mapping.findings import assess
+from cocoascout.mapping.findings import Findings, assess
 from cocoascout.mapping.ids import new_id
 from cocoascout.mapping.paper import Sketch, render
 from cocoascout.mapping.pictures import data_url, pictures_of
@@ -53,7 +53,7 @@ def write_kit(folder: Path, evidence: Evidence, spots: int = 5, only_sent: bool 
     `only_sent` leaves out the suspects that were not sent from the desk.
     """
 
-    def add_spots(field: Field) -> Field:
+    def issue(field: Field) -> Field:
         before = assess(evidence, field)
         places = dict(field.places)
         seeds = [f"{evidence.survey_id} {number}" for number in range(len(before.spots), min(spots, MAX_SPOTS))]
@@ -61,14 +61,13 @@ def write_kit(folder: Path, evidence: Evidence, spots: int = 5, only_sent: bool 
             outline = disc(lonlat, SPOT_RADIUS_M)
             name = new_id(evidence.survey_id, outline, {*places, *(suspect.id for suspect in before.suspects)})
             places[name] = Place(Origin.SPOT, outline)
-        return replace(field, places=places)
+        issued = {place.id: place.outline for place in _waiting(before, only_sent)}
+        return replace(field, places=places, issued={**field.issued, **issued})
 
-    findings = amend(folder, evidence, add_spots)
-    wanted = [s for s in findings.suspects if not only_sent or any(e.action == Action.SENT for e in s.history)]
+    findings = amend(folder, evidence, issue)
     by_site: dict[Site | None, list[Suspect]] = {}
-    for place in (*wanted, *findings.spots):
-        if place.status == Status.SUSPECTED:
-            by_site.setdefault(site_of(evidence, place.outline), []).append(place)
+    for place in _waiting(findings, only_sent):
+        by_site.setdefault(site_of(evidence, place.outline), []).append(place)
     if not by_site:
         raise UserError("There is nothing for scouts to visit: no suspect or spot check is waiting for a verdict.")
     rounds, stops = [], list[Stop]()
@@ -98,6 +97,11 @@ def write_kit(folder: Path, evidence: Evidence, spots: int = 5, only_sent: bool 
         with replacing(path) as scratch:
             scratch.write_bytes(content)
     return paths
+
+
+def _waiting(findings: Findings, only_sent: bool) -> list[Suspect]:
+    wanted = [s for s in findings.suspects if not only_sent or any(e.action == Action.SENT for e in s.history)]
+    return [place for place in (*wanted, *findings.spots) if place.status == Status.SUSPECTED]
 
 
 def _unused(path: Path) -> Path:

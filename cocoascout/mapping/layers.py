@@ -108,7 +108,7 @@ def _heat(score: Array, threshold: float) -> str:
     """Low scores are clear, so that the layer never paints ground as healthy."""
     stops = (threshold / 2, threshold, 1 + 1e-6)
     steps = np.interp(np.nan_to_num(score), stops, (0, HEAT_STEPS / 2, HEAT_STEPS)).astype(np.uint8)
-    colours = np.array([(*ImageColor.getrgb(colour), alpha) for colour, alpha in zip(HEAT_COLOURS, (0, 110, 130))])
+    colours = np.array([(*ImageColor.getrgb(colour), alpha) for colour, alpha in zip(HEAT_COLOURS, (0, 90, 110))])
     palette = np.column_stack([np.interp(np.linspace(0, 2, HEAT_STEPS + 1), (0, 1, 2), band) for band in colours.T])
     return _png(Image.fromarray(steps), palette)
 

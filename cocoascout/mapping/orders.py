@@ -50,6 +50,12 @@ class Order:
     corners: Sequence[Array]
     """Rings of longitude and latitude. Straight lines between them leave none of the removal outside."""
 
+    @property
+    def printed_ha(self) -> dict[str, float]:
+        """To three decimals, and so that the two parts add up to the whole."""
+        removal, replant = (round(self.hectares[kind], 3) for kind in (Kind.REMOVAL, Kind.REPLANT))
+        return {"removal": removal, "cordon": round(removal - replant, 3), "replant": replant}
+
     def to_json(self) -> dict[str, Any]:
         return {
             "plot": self.plot.label if self.plot else None,

@@ -5,6 +5,7 @@ import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -14,15 +15,27 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.camera import to_pixels
 from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.parallel import ordered_map
+from cocoascout.core.surface import Surface
 from cocoascout.mapping.shapes import Shape, polygons, to_metres
 from cocoascout.mapping.suspects import Suspect, site_of
 
 CONTEXT_M = 5.0
 """Healthy trees are shown on each side of the outline, to compare it with."""
+WIDEST_VIEW_M = 30.0
+"""Of a larger outbreak only the heart is shown, since one photo may not hold it and crowns would be specks."""
 SURROUNDINGS_M = 60.0
 CLOSEUP_WITHIN_M = 2.0
 CANDIDATES = 12
 BLANK = (226, 223, 214)
+
+
+@dataclass(frozen=True)
+class Subject:
+    outline_m: Shape
+    box_m: Array
+    level: Surface
+    views: Sequence[View]
+    """Those that show it, best first."""
 
 
 def best_pictures(evidence: Evidence, suspect: Suspect, count: int = 3, size_px: int = 320) -> list[bytes]:
@@ -31,23 +44,27 @@ def best_pictures(evidence: Evidence, suspect: Suspect, count: int = 3, size_px:
 
 
 def pictures_of(evidence: Evidence, suspects: Sequence[Suspect], count: int, size_px: int) -> list[list[bytes]]:
-    """`best_pictures` for many suspects, decoding each view once."""
-    jobs: dict[str, list[tuple[int, int, Site, View, Shape]]] = defaultdict(list)
+    """`best_pictures` for many suspects. Decoding is the cost, so each view is decoded once and shared."""
     positions_m = {site: np.reshape([v.pose.position_m[:2] for v in site.views], (-1, 2)) for site in evidence.sites}
-    for index, suspect in enumerate(suspects):
-        if site := site_of(evidence, suspect.outline):
-            outline_m = to_metres(site.frame, suspect.outline)
-            for rank, view in enumerate(_best_views(site, positions_m[site], outline_m, evidence.closeups)[:count]):
-                jobs[view.key].append((index, rank, site, view, outline_m))
+    subjects = {
+        index: _subject(site, positions_m[site], suspect, evidence.closeups)
+        for index, suspect in enumerate(suspects)
+        if (site := site_of(evidence, suspect.outline))
+    }
+    decoded = {view.key: view for subject in subjects.values() for view in subject.views[:1]}
+    jobs: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index, subject in subjects.items():
+        shared_first = sorted(subject.views[: 2 * count], key=lambda view: view.key not in decoded)
+        for rank, view in enumerate(shared_first[:count]):
+            decoded[view.key] = view
+            jobs[view.key].append((index, rank))
 
     def cut(key: str) -> list[tuple[int, int, bytes]]:
-        whole = Image.fromarray(evidence.picture(jobs[key][0][3]))
+        whole = Image.fromarray(evidence.picture(decoded[key]))
         if evidence.closeups:
             whole.thumbnail((2 * size_px, 2 * size_px))
-        return [
-            (index, rank, as_jpeg(whole if evidence.closeups else _from_view(whole, site, view, outline_m, size_px)))
-            for index, rank, site, view, outline_m in jobs[key]
-        ]
+            return [(index, rank, as_jpeg(whole)) for index, rank in jobs[key]]
+        return [(i, rank, as_jpeg(_from_view(whole, decoded[key], subjects[i], size_px))) for i, rank in jobs[key]]
 
     pictures: list[list[bytes]] = [[] for _ in suspects]
     for index, _rank, jpeg in sorted(picture for batch in ordered_map(cut, jobs) for picture in batch):
@@ -91,15 +108,22 @@ def data_url(content: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _best_views(site: Site, positions_m: Array, outline_m: Shape, closeups: bool) -> list[View]:
-    centre_m = shapely.get_coordinates(outline_m.centroid)[0]
+def _subject(site: Site, positions_m: Array, suspect: Suspect, closeups: bool) -> Subject:
+    outline_m = to_metres(site.frame, suspect.outline)
+    box_m = _square(outline_m, CONTEXT_M)
+    if box_m[1, 0] - box_m[0, 0] > WIDEST_VIEW_M:
+        box_m = _square(shapely.Point(site.frame.to_xy(suspect.lonlat)), WIDEST_VIEW_M / 2)
+    centre_m = box_m.mean(0)
+    # Level with the suspect itself: a tall tree at a corner would otherwise skew the whole picture.
+    level = Surface.level(float(site.surface.height(centre_m)))
     nearest = np.argsort(np.hypot(*(positions_m - centre_m).T), kind="stable")[:CANDIDATES]
     if closeups:
-        near = shapely.dwithin(outline_m, shapely.points(positions_m[nearest]), CLOSEUP_WITHIN_M)
-        return [site.views[index] for index in nearest[near]]
+        nearest = nearest[shapely.dwithin(outline_m, shapely.points(positions_m[nearest]), CLOSEUP_WITHIN_M)]
     views = [site.views[index] for index in nearest]
-    seeing = [view for view in views if view.camera.sees(to_pixels(view.camera, view.pose, site.surface, centre_m))]
-    return sorted(seeing, key=lambda view: (view.fault != Cover.JUDGED, not view.aligned))
+    if not closeups:
+        at_m = level.lift(centre_m)
+        views = [v for v in views if v.camera.sees(v.camera.to_pixels((at_m - v.pose.position_m) @ v.pose.matrix))]
+    return Subject(outline_m, box_m, level, sorted(views, key=lambda v: (v.fault != Cover.JUDGED, not v.aligned)))
 
 
 def _square(outline_m: Shape, margin_m: float) -> Array:
@@ -109,15 +133,13 @@ def _square(outline_m: Shape, margin_m: float) -> Array:
     return np.asarray(bounds.mean(0) + half_m * np.array([[-1, 1], [1, -1]]))
 
 
-def _from_view(whole: Image.Image, site: Site, view: View, outline_m: Shape, size_px: int) -> Image.Image:
-    box_m = _square(outline_m, CONTEXT_M)
-    (west, north), (east, south) = box_m
+def _from_view(whole: Image.Image, view: View, subject: Subject, size_px: int) -> Image.Image:
+    (west, north), (east, south) = subject.box_m
     corners_m = np.array([(west, north), (west, south), (east, south), (east, north)])
-    # Level with the suspect itself: a tall tree at a corner would otherwise skew the whole picture.
-    level = site.surface.level(float(site.surface.height(box_m.mean(0))))
-    quad = np.nan_to_num(to_pixels(view.camera.resized(*whole.size), view.pose, level, corners_m)).ravel().tolist()
+    corners_px = to_pixels(view.camera.resized(*whole.size), view.pose, subject.level, corners_m)
+    quad = np.nan_to_num(corners_px).ravel().tolist()
     crop = whole.transform((size_px, size_px), Image.Transform.QUAD, quad, Image.Resampling.BILINEAR, fillcolor=BLANK)
-    return _outlined(crop, outline_m, box_m)
+    return _outlined(crop, subject.outline_m, subject.box_m)
 
 
 def _outlined(picture: Image.Image, outline_m: Shape, box_m: Array) -> Image.Image:

@@ -3,6 +3,7 @@
 import json
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,11 @@ LABEL_FIELDS = (
     *("plotid", "plotcode", "codeparcelle", "code", *FARMER_FIELDS),
 )
 STYLE_FIELDS = ("altitudemode", "icon", "styleurl", "fill", "stroke", "description", "producercountry", "type")
+DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, RuntimeError, shapely.errors.ShapelyError),
+    *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+)
+"""What JSON, GEOS, GDAL, PROJ and zip raise on a damaged file."""
 Record = tuple[Shape, Mapping[str, Any]]
 
 
@@ -46,7 +52,7 @@ def read_plots(path: Path) -> list[Plot]:
     """GeoJSON, KML, KMZ, GPX, a shapefile (zipped or not), a GeoPackage or another GDAL format, in any system."""
     try:
         records = list(_geojson(path) if path.suffix.lower() in (".geojson", ".json") else _gdal(path))
-    except (ValueError, TypeError, KeyError, AttributeError, RuntimeError, shapely.errors.ShapelyError) as error:
+    except DAMAGE as error:
         raise UserError(
             "{file} cannot be read as plots ({detail}). Use GeoJSON, KML, KMZ, GPX, GeoPackage or a whole shapefile.",
             file=path.name,

@@ -8,14 +8,14 @@ import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.shapes import METRE_DEG, merged
+from cocoascout.mapping.shapes import METRE_DEG, Shape, disc, merged
 from cocoascout.mapping.zones import Kind
 
 SPOT_RADIUS_M = 5.0
 
 
 def random_spots(findings: Findings, seeds: Sequence[str]) -> list[tuple[float, float]]:
-    """One point for each seed, evenly likely anywhere on the farm that was judged and not flagged."""
+    """A point for each seed while there is room, anywhere on the farm that was judged and not flagged."""
     farmland = findings.judged & merged([areas.plot.shape for areas in findings.plots if areas.flown])
     flagged = [
         *findings.shapes(Kind.REMOVAL),
@@ -23,16 +23,17 @@ def random_spots(findings: Findings, seeds: Sequence[str]) -> list[tuple[float, 
         findings.rules.not_cocoa,
     ]
     ground = merged(farmland if farmland.area else findings.judged) - merged(flagged)
-    inner = ground.buffer(-SPOT_RADIUS_M * METRE_DEG, quad_segs=2)
-    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(inner))
-    if not len(triangles):
-        return []
+    free = ground.buffer(-SPOT_RADIUS_M * METRE_DEG, quad_segs=2) - merged([_room(s.lonlat) for s in findings.spots])
     spots = []
     for generator in map(random.Random, seeds):
+        if free.is_empty:
+            break
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(merged(free)))
         corners = shapely.get_coordinates(generator.choices(list(triangles), shapely.area(triangles))[0])[:3]
         low, high = sorted((generator.random(), generator.random()))
         lon, lat = (np.array([low, high - low, 1 - high]) @ corners).tolist()
         spots.append((lon, lat))
+        free -= _room((lon, lat))
     return spots
 
 
@@ -57,3 +58,8 @@ def walking_order(start_m: Array, stops_m: Array) -> list[int]:
                 last = first + int(saved_m.argmax()) + 1
                 tour[first:last], improved = tour[first:last][::-1].copy(), True
     return [int(stop) - 1 for stop in tour[1:-1]]
+
+
+def _room(lonlat: tuple[float, float]) -> Shape:
+    """Where another spot would look at the same trees."""
+    return disc(lonlat, 3 * SPOT_RADIUS_M)

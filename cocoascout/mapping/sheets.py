@@ -35,6 +35,9 @@ WORDS = {
     **dict.fromkeys(("confirmed", "confirm", "confirme", "confirmee", "yes", "oui"), Action.CONFIRMED),
     **dict.fromkeys(("rejected", "reject", "rejete", "rejetee", "infirme", "infirmee", "no", "non"), Action.REJECTED),
 }
+FIGURE = r"(\d{1,3}(?:\.\d+)?)"
+ANGLE = re.compile(rf"([NSEWO]?) ?{FIGURE}(?:° ?(?:{FIGURE}['′’] ?(?:{FIGURE}[\"″']+)?)?)? ?([NSEWO]?)")
+"""As a GPS unit shows it. O is ouest."""
 NEW_PLACE = ("new", "nouveau", "nouvelle")
 
 
@@ -78,9 +81,17 @@ def _position(row: Row, where: Message) -> tuple[float, float] | None:
         cells["lat"] or cells["lon"]
     ):  # ODK's geopoint: latitude, longitude, height, accuracy
         cells["lat"], cells["lon"] = [*re.split(r"[,;]?\s+|;|,(?=-?\d+\.)", cells["position"]), ""][:2]
-    lon, lat = (replace(row, cells=cells).number(column) for column in ("lon", "lat"))
+    lon, lat = (_degrees(replace(row, cells=cells), column) for column in ("lon", "lat"))
     if not lon and not lat:  # forms write 0, 0 when they have no fix
         return None
     if lon is None or lat is None:
         raise UserError("{where}: give both lat and lon, or neither.", where=where)
     return lon, lat
+
+
+def _degrees(row: Row, column: str) -> float | None:
+    angle = ANGLE.fullmatch(row[column].upper().replace(",", "."))
+    if not angle or len(side := angle[1] + angle[5]) != 1:
+        return row.number(column)
+    size = sum(float(part or 0) / 60**place for place, part in enumerate(angle.group(2, 3, 4)))
+    return round(-size if side in "SWO" else size, 8)

@@ -15,10 +15,10 @@ class Style:
     """Opacity."""
 
 
-# Nothing is green, since it all lies on foliage; and red, amber and blue stay apart for the colour-blind.
+# Nothing is green, since it all lies on foliage, and no fill is yellow, which would make healthy trees look sick.
 ZONE_STYLES = {
     Kind.UNSEEN: Style(Message("Unseen"), "#5b6470", 0.75),
-    Kind.CORDON: Style(Message("Cordon"), "#ffc233", 0.22),
+    Kind.CORDON: Style(Message("Cordon"), "#ffc9ad", 0.3),
     Kind.REPLANT: Style(Message("Replant"), "#4cc9f0", 0.18),
     Kind.REMOVAL: Style(Message("Removal"), "#ff8a1f"),
     Kind.OUTBREAK: Style(Message("Outbreak"), "#ff2d55", 0.12),

@@ -52,9 +52,8 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
 
 def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Findings]:
     """Plots become numbers. All free text goes too: a folder, a file, a model or a note may be named after a farmer."""
-    plots = [
-        areas for areas in findings.plots if areas.flown or areas.plot.label in {s.plot for s in findings.suspects}
-    ]
+    holding = {suspect.plot for suspect in findings.suspects}
+    plots = [areas for areas in findings.plots if areas.flown or areas.plot.label in holding]
     numbers: dict[str | None, str] = {areas.plot.label: f"#{number}" for number, areas in enumerate(plots, 1)}
     return replace(evidence, name="", model="", assumptions=(), skipped=()), replace(
         findings,

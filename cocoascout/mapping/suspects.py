@@ -79,7 +79,7 @@ def extent(site: Site, margin_m: float = 0.0) -> Shape:
 def list_places(evidence: Evidence, field: Field) -> list[Suspect]:
     """Suspects and spot checks, the most pressing first."""
     histories, threshold = histories_of(field), field.rules.threshold_or(evidence.threshold)
-    fixed = {name: events for name, events in histories.items() if _is_fixed(events)}
+    fixed = {name: events for name, events in histories.items() if is_fixed(events)}
     settled = [
         shape
         for name, events in fixed.items()
@@ -144,7 +144,7 @@ def _status(history: Sequence[Event]) -> Status:
     return STATUS_AFTER.get(history[-1].action, Status.SUSPECTED) if history else Status.SUSPECTED
 
 
-def _is_fixed(history: Sequence[Event]) -> bool:
+def is_fixed(history: Sequence[Event]) -> bool:
     """Whether a person, and no longer the model, decides the outline."""
     return _status(history) != Status.SUSPECTED or any(e.action in (Action.REDRAWN, Action.ADDED) for e in history)
 

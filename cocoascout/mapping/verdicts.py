@@ -2,8 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import shapely
@@ -15,13 +17,13 @@ from cocoascout.core.tables import fold
 from cocoascout.mapping.field import Action, Event, Field, Origin, Place
 from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.ids import new_id
-from cocoascout.mapping.outbreaks import JOIN_M
 from cocoascout.mapping.publish import amend
-from cocoascout.mapping.shapes import Shape, area_m2, disc, distance_m, merged, tidy
-from cocoascout.mapping.suspects import extent, histories_of, list_places, site_of
+from cocoascout.mapping.shapes import METRE_DEG, Shape, area_m2, disc, distance_m, merged, tidy
+from cocoascout.mapping.suspects import extent, histories_of, is_fixed, site_of
 
 FAR_M = 30.0
 """A phone under trees is out by 10 m or so. Much beyond that, the scout stood somewhere else."""
+SAME_TREE_M = 1.0
 MAX_CORNERS, MAX_OUTLINE_HA, MAX_NOTE, MAX_TREES = 2000, 10, 2000, 20_000
 FROM_THE_GROUND = (Action.CONFIRMED, Action.REJECTED)
 
@@ -58,37 +60,38 @@ def record(folder: Path, evidence: Evidence, verdicts: Sequence[Verdict]) -> Out
     overturned: list[str] = []
 
     def append(field: Field) -> Field:
-        places = dict(field.places)
-        last = {name: events[-1] for name, events in histories_of(field).items()}
+        places, histories = dict(field.places), histories_of(field)
         by_spelling = {fold(name): name for name in places}
-        shown = [] if all(verdict.id for verdict in verdicts) else [s.id for s in list_places(evidence, field)]
         answered: dict[str, Action] = {}
         for verdict in verdicts:
-            try:
+            with _naming(verdict.source):
                 _check_values(verdict)
-                if verdict.id:
-                    name = _known(verdict.id, by_spelling)
-                else:
-                    name = _locate(evidence, field, verdict, places, shown)
-                event = _event(evidence, field, verdict, name, places[name], last.get(name))
+                name = _known(verdict.id, by_spelling) if verdict.id else _locate(evidence, field, verdict, places)
+                history = histories.setdefault(name, [])
+                event = _event(field, verdict, name, places[name], history)
                 if event.action in FROM_THE_GROUND and answered.setdefault(name, event.action) != event.action:
                     raise UserError("{id} is both confirmed and rejected. Keep one of the two.", id=name)
-            except UserError as error:
-                if verdict.source is None:
-                    raise
-                raise UserError(
-                    "{where}: {why} Nothing was recorded.", where=verdict.source, why=error.message
-                ) from error
-            if _is_on_record(event, [*field.history, *recorded]):
+            if _is_on_record(event, history):
                 continue
-            if name in last and {last[name].action, event.action} == set(FROM_THE_GROUND):
+            if history and {history[-1].action, event.action} == set(FROM_THE_GROUND):
                 overturned.append(name)
             recorded.append(event)
-            last[name], places[name] = event, replace(places[name], outline=event.outline)
+            history.append(event)
+            places[name] = replace(places[name], outline=event.outline)
         return replace(field, places=places, history=[*field.history, *recorded])
 
     findings = amend(folder, evidence, append)
     return Outcome(findings, recorded, overturned, len(verdicts) - len(recorded))
+
+
+@contextmanager
+def _naming(source: Message | None) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        if source is None:
+            raise
+        raise UserError("{where}: {why} Nothing was recorded.", where=source, why=error.message) from error
 
 
 def _check_values(verdict: Verdict) -> None:
@@ -108,61 +111,47 @@ def _known(typed: str, by_spelling: dict[str, str]) -> str:
     return by_spelling[fold(typed)]
 
 
-def _locate(evidence: Evidence, field: Field, verdict: Verdict, places: dict[str, Place], shown: list[str]) -> str:
-    """The id for a verdict that came without one. A new place is added to `places` and `shown`."""
+def _locate(evidence: Evidence, field: Field, verdict: Verdict, places: dict[str, Place]) -> str:
+    """The id for a verdict that came without one. A new place is added to `places`."""
     if verdict.action not in (Action.ADDED, Action.CONFIRMED) or (verdict.outline is None and verdict.lonlat is None):
         raise UserError("A place without an id must be confirmed, and have a latitude and a longitude.")
     outline = _drawn(verdict.outline) if verdict.outline is not None else _around(verdict, field)
     _check_near_survey(evidence, field, outline)
-    for name in shown:
-        place = places.get(name)
-        if place is None or place.origin == Origin.SPOT:
-            continue
+    origin, centre = Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT, outline.centroid
+    for name, place in places.items():
         # The same sheet or the same click, sent twice, must not make two outbreaks.
-        if verdict.action == Action.ADDED and place.outline.equals(outline):
+        if place.origin == origin and place.outline.centroid.dwithin(centre, SAME_TREE_M * METRE_DEG):
             return name
-        if verdict.action == Action.CONFIRMED and distance_m(place.outline, outline.centroid) <= JOIN_M / 2:
-            return name
-    name = new_id(evidence.survey_id, outline, {*places, *shown})
-    places[name] = Place(Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT, outline)
-    shown.append(name)
+    name = new_id(evidence.survey_id, outline, places)
+    places[name] = Place(origin, outline)
     return name
 
 
-def _event(evidence: Evidence, field: Field, verdict: Verdict, name: str, place: Place, last: Event | None) -> Event:
-    standing = last.action if last else None
+def _event(field: Field, verdict: Verdict, name: str, place: Place, history: Sequence[Event]) -> Event:
+    standing = history[-1].action if history else None
     if standing in FROM_THE_GROUND and verdict.action not in (*FROM_THE_GROUND, Action.REOPENED):
         raise UserError("A scout has judged {id}. Reopen it before changing it from the desk.", id=name)
-    outline = place.outline
+    outline = shown = place.outline
+    if verdict.action in FROM_THE_GROUND and not is_fixed(history):
+        outline = shown = field.issued.get(name, shown)
     if verdict.lonlat:
-        _check_near(name, outline, verdict.lonlat)
+        _check_near(name, shown, verdict.lonlat)
     if verdict.action == Action.REDRAWN:
         outline = _drawn(verdict.outline)
-        if distance_m(outline, place.outline) > FAR_M:
+        if distance_m(outline, shown) > FAR_M:
             raise UserError("The new outline is far from {id}. Add it as a new suspect.", id=name)
     elif verdict.action == Action.CONFIRMED and place.origin == Origin.SPOT and standing != Action.CONFIRMED:
-        outline = _around(replace(verdict, lonlat=verdict.lonlat or (outline.centroid.x, outline.centroid.y)), field)
-    return Event(
-        name,
-        verdict.action,
-        time.time(),
-        outline,
-        place.outline,
-        verdict.trees,
-        verdict.lonlat,
-        verdict.note,
-        verdict.scout,
-    )
+        outline = _around(replace(verdict, lonlat=verdict.lonlat or (shown.centroid.x, shown.centroid.y)), field)
+    said = (verdict.trees, verdict.lonlat, verdict.note, verdict.scout)
+    return Event(name, verdict.action, time.time(), outline, shown, *said)
 
 
 def _is_on_record(event: Event, history: Sequence[Event]) -> bool:
     """Whether the same was said since the place last changed its standing."""
-    for earlier in (other for other in reversed(history) if other.id == event.id):
-        if earlier.action != event.action or not earlier.outline.equals(event.outline):
-            return False
-        if replace(earlier, at_s=event.at_s, shown=event.shown, outline=event.outline) == event:
-            return True
-    return False
+    since = takewhile(
+        lambda earlier: earlier.action == event.action and earlier.outline == event.outline, history[::-1]
+    )
+    return any(replace(earlier, at_s=event.at_s, shown=event.shown) == event for earlier in since)
 
 
 def _around(verdict: Verdict, field: Field) -> Shape:

@@ -23,7 +23,7 @@ def command(results: Path, as_json: bool) -> None:
         print_json([order.to_json() for order in orders])
     else:
         for order in orders:
-            areas = {str(kind): number(area, 3) for kind, area in order.hectares.items()}
+            areas = {kind: number(area, 3) for kind, area in order.printed_ha.items()}
             plot = order.plot.label if order.plot else _("Land outside the mapped plots")
             click.echo(
                 _("{plot}: fell {removal} ha, of which cordon {cordon} ha and replant {replant} ha", plot=plot, **areas)

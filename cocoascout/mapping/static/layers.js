@@ -10,10 +10,10 @@ const Layers = {
       color: colour,
       weight: edged ? 2.5 : 1,
       stroke: kind !== "cordon",
-      dashArray: status === "suspected" ? "7 6" : null,
+      dashArray: edged && status === "suspected" ? "7 6" : null,
       fill: fill > 0,
       fillColor: kind === "unseen" ? Layers.hatch() : colour,
-      fillOpacity: status === "confirmed" ? fill * 1.7 : fill,
+      fillOpacity: status === "confirmed" ? fill * 1.5 : fill,
     };
   },
 

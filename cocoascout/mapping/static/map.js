@@ -51,7 +51,7 @@ function statusBadge({ status }) {
 function surroundings(suspect) {
   const index = DATA.sites.findIndex(({ imagery }) => imagery && L.latLngBounds(imagery.bounds).contains(suspect.at));
   if (index < 0) return null;
-  const { url, bounds } = DATA.sites[index].imagery;
+  const { url, mask, bounds } = DATA.sites[index].imagery;
   const own = L.latLngBounds(suspect.bounds);
   const view = own.getCenter().toBounds(SURROUNDINGS_M + own.getNorthWest().distanceTo(own.getSouthEast()));
   const canvas = el("canvas", { width: 480, height: 480, role: "img", ariaLabel: _("Surroundings") });
@@ -59,10 +59,13 @@ function surroundings(suspect) {
     const x = 480 / (view.getEast() - view.getWest()), y = 480 / (view.getNorth() - view.getSouth());
     return [(west - view.getWest()) * x, (view.getNorth() - north) * y, (east - west) * x, (north - south) * y];
   };
-  const mosaic = (DATA.sites[index].mosaic ??= el("img", { src: url }));
-  mosaic.decode().then(() => {
+  const [mosaic, cover] = (DATA.sites[index].images ??= [url, mask].map((src) => el("img", { src })));
+  Promise.all([mosaic.decode(), cover.decode()]).then(() => {
     const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: "#fff", lineWidth: 4 });
+    pen.drawImage(cover, ...box(bounds));
+    pen.globalCompositeOperation = "source-in";
     pen.drawImage(mosaic, ...box(bounds));
+    pen.globalCompositeOperation = "source-over";
     pen.strokeRect(...box(suspect.bounds));
   });
   return canvas;
@@ -109,7 +112,7 @@ function suspectList() {
   if (!DATA.judged_ha && !DATA.suspects.length) return el("p", {}, _("No ground could be judged. Select the hatched ground to see why."));
   if (!DATA.suspects.length) return el("p", {}, _("No suspect on the ground that was judged. Trees can carry the virus long before it shows from above."));
   return DATA.suspects.map((suspect, index) => {
-    const size = [`${number(suspect.area_m2)} m²`, suspect.plot].filter(Boolean).join(" · ");
+    const size = [`${number(suspect.area_m2)} m²`, suspect.plot ?? (DATA.areas.some((plot) => plot.area_ha) && _("outside the plots"))].filter(Boolean).join(" · ");
     return (suspect.row = el(
       "button",
       { className: "row", onclick: () => visit(suspect) },
@@ -174,7 +177,8 @@ function legend() {
 }
 
 function showAll() {
-  if (DATA.bounds) map.fitBounds(DATA.bounds, { padding: [12, 12], maxZoom: 21, animate: false });
+  const legendWidth = Page.key.open && innerWidth > 1100 ? 200 : 0;
+  if (DATA.bounds) map.fitBounds(DATA.bounds, { paddingTopLeft: [12, 12], paddingBottomRight: [12 + legendWidth, 12], maxZoom: 21, animate: false });
 }
 
 // A tag needs about this much screen to itself, on average.
@@ -190,7 +194,7 @@ showAll();
 for (const name of ["imagery", "heat", "track", "unseen", "cordon", "replant", "removal", "outbreak", "plots", "suspects"]) layers[name].addTo(map);
 Page.start(() => ({
   title: DATA.name || _("Swollen shoot survey"),
-  subtitle: [DATA.name && _("Swollen shoot survey"), DATA.flown && day(DATA.flown)].filter(Boolean).join(" · "),
+  subtitle: [DATA.flown && day(DATA.flown), DATA.name && _("Swollen shoot survey")].filter(Boolean).join(" · "),
   badge: DATA.simulated && _("Simulated flight"),
   legend: legend(),
   panel: [
