@@ -73,8 +73,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
         for sheet in _workbook(path) if zipfile.is_zipfile(path) else _separated(path):
             lines = enumerate(sheet, 1)
             for _line, header in islice(lines, HEADER_WITHIN_ROWS):
-                # ODK and Kobo put a question's group before its name.
-                found = [names.get(fold(h)) or names.get(fold(re.split("[/:-]", h)[-1])) for h in header]
+                found = [_column(heading, names) for heading in header]
                 if set(required) <= set(found):
                     return list(_rows(path.name, lines, header, found, columns))
     except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
@@ -82,6 +81,13 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
             "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.", file=path.name, detail=error
         ) from error
     raise UserError("{file} needs a header row with these columns: {names}.", file=path.name, names=", ".join(required))
+
+
+def _column(heading: str, names: Mapping[str, str]) -> str | None:
+    """ODK and Kobo put a question's group before its name, and start their own columns, such as `_id`, with `_`."""
+    if heading.strip().startswith("_"):
+        return None
+    return names.get(fold(heading)) or names.get(fold(re.split("[/:-]", heading)[-1]))
 
 
 def _rows(
