@@ -26,8 +26,13 @@ class Access:
     token: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.token is not None or not _is_loopback(self.host)) and len(self.token or "") < TOKEN_LENGTH:
+        if (self.token is not None or self.is_open) and len(self.token or "") < TOKEN_LENGTH:
             raise UserError("A token needs at least {count} characters. Choose a longer one.", count=TOKEN_LENGTH)
+
+    @property
+    def is_open(self) -> bool:
+        """To a network."""
+        return not _is_loopback(self.host)
 
     @classmethod
     def on(cls, host: str, token: str | None = None) -> Self:

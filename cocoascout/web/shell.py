@@ -70,7 +70,7 @@ def moment(unix_s: float) -> str:
 def _protect(response: Response) -> Response:
     for name, value in HEADERS.items():
         response.headers.setdefault(name, value)
-    if request.endpoint == "static" and request.path.endswith(".js"):
+    if request.path.endswith(".js") and response.status_code == 200:
         response.mimetype = SCRIPT  # the Windows registry often says text/plain, which browsers refuse to run
     return response
 

@@ -1,0 +1,39 @@
+"""`cocoascout serve`"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from cocoascout.cli.console import NEW_FOLDER, note
+from cocoascout.core.i18n import _
+
+
+@click.command("serve")
+@click.option(
+    "--home", type=NEW_FOLDER, default="~/cocoascout-surveys", envvar="COCOASCOUT_HOME", help="Where surveys are kept."
+)
+@click.option("--host", default="127.0.0.1", help="0.0.0.0 opens the app to the network, behind an access code.")
+@click.option("--port", type=click.IntRange(0, 65535), help="By default 8642 or, if that is busy, a free one.")
+@click.option("--token", envvar="COCOASCOUT_TOKEN", help="The access code, to keep the same one at every start.")
+@click.option("--no-browser", is_flag=True, help="Do not open the page.")
+def command(home: Path, host: str, port: int | None, token: str | None, no_browser: bool) -> None:
+    """Work in a browser: upload, review, confirm and print.
+
+    It needs no internet, and only this computer can reach it unless --host says otherwise. Ctrl-C stops it; uploads
+    and jobs carry on at the next start.
+    """
+    from cocoascout.web.app import running
+    from cocoascout.web.guard import Access
+
+    home, access = home.expanduser(), Access.on(host, token)
+    with suppress(KeyboardInterrupt), running(home, access, port) as url:
+        note(_("Surveys are kept in {folder}. Leave this window open while you work; Ctrl-C stops.", folder=home))
+        if access.token:
+            note(_("Access code: {code}. The link is not encrypted: use a network that you trust.", code=access.token))
+        click.echo(url)
+        if not no_browser:
+            click.launch(url)
+        while True:
+            time.sleep(1)  # on Windows, Ctrl-C does not interrupt a wait on a lock

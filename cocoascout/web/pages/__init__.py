@@ -1,0 +1,1 @@
+"""The app's pages, a blueprint to a module."""

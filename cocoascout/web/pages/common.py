@@ -1,0 +1,137 @@
+"""What pages share: the app's stores, the survey in the address, and what a form sent."""
+
+import io
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flask import Response, abort, current_app, jsonify, redirect, request, send_file
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.i18n import language
+from cocoascout.web.jobs import Queue
+from cocoascout.web.learnt import Models
+from cocoascout.web.library import Entry, Library, new_folder
+from cocoascout.web.results import Digest, Survey, open_survey, read_digest
+from cocoascout.web.uploads import safe_path
+
+MAIN_SUFFIXES = (".toml", ".shp")
+"""Of several files sent together, the one that names the others."""
+ONE_FILE_PAGE = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+
+
+def library() -> Library:
+    return Library(current_app.config["HOME"])
+
+
+def queue() -> Queue:
+    return Queue(library().home)
+
+
+def models() -> Models:
+    return Models(library().home)
+
+
+def entry_at(entry_id: str) -> Entry:
+    return library().surveys.find(entry_id) or abort(404)
+
+
+def idle_entry_at(entry_id: str) -> Entry:
+    """For changes that must not happen under a job or a live flight."""
+    entry, job, watch = entry_at(entry_id), queue().of(entry_id), current_app.config["DESK"].watch
+    if (job and job.is_active) or (watch and watch.out == entry.results and not watch.outcome.done()):
+        raise UserError("This survey is being processed. Wait for it to end, or cancel it.")
+    return entry
+
+
+def survey_at(entry_id: str) -> Survey:
+    """A page of a survey that has no results yet leads to its progress."""
+    entry = entry_at(entry_id)
+    if (survey := open_survey(entry)) is None:
+        if request.method == "GET":
+            abort(redirect(address(entry)))
+        raise UserError("This survey has no results yet.")
+    return survey
+
+
+def finished() -> list[tuple[Entry, Digest]]:
+    """The surveys that have results, newest first."""
+    return [(entry, digest) for entry in library().surveys.entries()[0] if (digest := read_digest(entry))]
+
+
+def address(entry: Entry, page: str = "") -> str:
+    return f"/surveys/{entry.id}/{page}"
+
+
+def done(say: str = "", go: str = "") -> Response:
+    """The answer to a form: the page to open next, or else the same again, and what to say there."""
+    return jsonify(say=say, go=go)
+
+
+def typed_number(field: str) -> float | None:
+    """With a decimal comma or point. None if it was left empty."""
+    text = request.form.get(field, "").strip()
+    try:
+        value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-") or 0)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise UserError('"{value}" is not a number. Write it like 24 or 24.5, with no unit.', value=text[:40])
+    return value if text else None
+
+
+def typed_count(field: str) -> int | None:
+    text = request.form.get(field, "").strip()
+    if text and not (text.isdecimal() and len(text) < 10):
+        raise UserError('"{value}" is not a whole number. Write digits only.', value=text[:40])
+    return int(text) if text else None
+
+
+@contextmanager
+def sent(field: str) -> Iterator[Path | None]:
+    """A form's file, on disk for the length of the block, with those that go with it, such as a shapefile's."""
+    files = {
+        safe_path(file.filename).rpartition("/")[2]: file for file in request.files.getlist(field) if file.filename
+    }
+    main = [name for suffix in MAIN_SUFFIXES for name in files if name.lower().endswith(suffix)][:1] or list(files)
+    if len(main) > 1:
+        raise UserError("Choose one file, or all the parts of one shapefile.")
+    with tempfile.TemporaryDirectory(prefix=".sent-", dir=library().home, ignore_cleanup_errors=True) as folder:
+        for name, file in files.items():
+            file.save(Path(folder, name))
+        yield Path(folder, main[0]) if main else None
+
+
+def keep(entry: Entry, path: Path) -> str:
+    """Copy what `sent` gave into an entry, and return the setting that names it."""
+    folder = shutil.copytree(path.parent, new_folder(entry.folder / "given"), dirs_exist_ok=True)
+    return (folder / path.name).relative_to(entry.folder).as_posix()
+
+
+def download(path: Path, prefix: str = "") -> Response:
+    """From memory: on Windows, a file that is being sent could not be replaced by the next verdict."""
+    if not path.is_file():
+        abort(404)
+    name = safe_path(f"{prefix} {path.name}".replace("/", "-").replace("\\", "-")[-100:]).strip()
+    return send_file(io.BytesIO(path.read_bytes()), as_attachment=True, download_name=name)
+
+
+def printable(path: Path) -> Response:
+    """A sheet that the library wrote. It may run no script."""
+    if not path.is_file():
+        abort(404)
+    return Response(path.read_bytes(), headers={"Content-Security-Policy": ONE_FILE_PAGE})
+
+
+def framed_map(path: Path) -> Response:
+    """A one-file map, under the app's header and in its language. Its scripts are kept apart from the app."""
+    if not path.is_file():
+        abort(404)
+    fitting = (
+        f"<style>header {{ display: none }}</style><script>Page.language = '{language()}'; Page.refresh()</script>"
+    )
+    policy = f"{ONE_FILE_PAGE}; script-src 'unsafe-inline'; sandbox allow-scripts"
+    return Response(path.read_bytes() + fitting.encode(), headers={"Content-Security-Policy": policy})

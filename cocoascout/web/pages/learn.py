@@ -1,0 +1,44 @@
+"""Refitting the canopy model from verdicts, and choosing the model that new surveys use."""
+
+from flask import Blueprint, Response, render_template, request
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.i18n import _, language
+from cocoascout.mapping.suspects import Status
+from cocoascout.models.manifest import MANIFEST, read_manifest
+from cocoascout.web.jobs import Task
+from cocoascout.web.learnt import USUAL
+from cocoascout.web.pages.common import done, finished, models, queue
+
+pages = Blueprint("learn", __name__)
+SUBJECT = ".learn"
+"""No survey can have this id."""
+
+
+@pages.get("/learn")
+def learn() -> str:
+    from cocoascout.models.canopy.refit import comparison
+
+    judged = [
+        (e, digest) for e, digest in finished() if digest.counts[Status.CONFIRMED] + digest.counts[Status.REJECTED]
+    ]
+    learnt = [
+        (path.name, (path / MANIFEST).stat().st_mtime, comparison(read_manifest(path))) for path in models().learnt()
+    ]
+    return render_template(
+        "learn.html", surveys=judged, learnt=learnt, adopted=models().adopted(), usual=USUAL, job=queue().of(SUBJECT)
+    )
+
+
+@pages.post("/learn")
+def start() -> Response:
+    if not (chosen := request.form.getlist("survey")):
+        raise UserError("Tick at least one survey.")
+    queue().add(SUBJECT, Task.LEARN, language(), chosen)
+    return done()
+
+
+@pages.post("/models/<name>/adopt")
+def adopt(name: str) -> Response:
+    models().adopt(name)
+    return done(_("New surveys will use {model}. Earlier ones can be processed again from their details.", model=name))

@@ -1,0 +1,59 @@
+// Sends every form that posts without leaving the page, so that a refusal appears beside it and nothing typed is lost.
+import { $, $$, api, element, toast } from "/static/common.js";
+
+export function complain(form, error) {
+  const notice = element("p", { className: "notice bad refusal", role: "alert" }, error.message);
+  if (!form.matches(".card, .stack")) return toast(error.message, { bad: true });
+  form.append(notice);
+  notice.scrollIntoView({ block: "nearest" });
+}
+
+export function follow({ say, go }) {
+  if (say) sessionStorage.setItem("said", say);
+  if (go && go !== location.pathname) location.assign(go);
+  else location.reload();
+}
+
+async function send(event) {
+  const form = event.currentTarget;
+  event.preventDefault();
+  if (form.ariaBusy || (form.dataset.ask && !confirm(form.dataset.ask))) return;
+  $(".refusal", form)?.remove();
+  form.ariaBusy = true;
+  try {
+    // Not form.action, which a field named "action" would hide.
+    const answer = await api(form.getAttribute("action") ?? location.pathname, { method: "POST", body: new FormData(form) });
+    form.reset();
+    follow(answer);
+  } catch (error) {
+    complain(form, error);
+    form.ariaBusy = null;
+  }
+}
+
+for (const form of $$("form[method=post]")) {
+  form.addEventListener("submit", send);
+  if ("atOnce" in form.dataset) form.addEventListener("change", () => form.requestSubmit());
+}
+
+for (const field of $$("[data-remember]")) {
+  field.defaultValue = sessionStorage.getItem(field.name) ?? "";
+  field.onchange = () => sessionStorage.setItem(field.name, field.value);
+}
+
+for (const search of $$("[data-filter]")) {
+  const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  search.oninput = () => {
+    for (const item of $$(search.dataset.filter)) item.hidden = !fold(item.textContent).includes(fold(search.value));
+  };
+}
+
+for (const button of $$("[data-prints]")) {
+  button.onclick = () => document.getElementById(button.dataset.prints).contentWindow.print();
+}
+
+// Going back must not bring up a page from before a verdict.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+if (sessionStorage.getItem("said")) toast(sessionStorage.getItem("said"));
+sessionStorage.removeItem("said");
