@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -8,14 +9,24 @@ from cocoascout.core.i18n import _
 
 @click.command("demo")
 @click.option("--out", type=NEW_FOLDER, default="cocoascout-demo", help="Where the flight and its results go.")
+@click.option("--live", is_flag=True, help="Fly it in real time, and show the live page.")
 @click.option("--no-browser", is_flag=True, help="Do not open the map.")
-def command(out: Path, no_browser: bool) -> None:
+def command(out: Path, live: bool, no_browser: bool) -> None:
     """Survey a small simulated flight, and open its map."""
     from cocoascout.cli.report import report
     from cocoascout.survey.demo import write_demo
     from cocoascout.survey.pipeline import run_survey
 
     note(_("This flight is simulated. It shows how the tool works, not how well it finds real disease."))
+    if live:
+        from cocoascout.cli.watching import attend
+        from cocoascout.stream.demo import watched_demo
+
+        with ExitStack() as stack:
+            with progress_bars() as progress:
+                watch, folder = stack.enter_context(watched_demo(out, progress))
+            attend(watch, folder, port=None, browser=not no_browser)
+        return
     flight, plots = write_demo(out)
     with progress_bars() as progress:
         findings = run_survey(flight, out, plots=plots, progress=progress)

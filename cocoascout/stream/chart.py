@@ -1,0 +1,174 @@
+"""Turns the kept frames into sites with the survey's own stages. All are placed afresh each time, so every frame
+gains from what later ones show of the delay, the heading, the lens and the canopy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Cover, Mosaic, Site, View
+from cocoascout.core.frames import Fix, Frame
+from cocoascout.core.geo import LocalFrame
+from cocoascout.core.i18n import Message
+from cocoascout.core.matching import match
+from cocoascout.core.progress import silent
+from cocoascout.stream.analyst import Gauge, score_picture
+from cocoascout.stream.clock import now_s
+from cocoascout.stream.delay import aims_m, find_delays
+from cocoascout.stream.keyframes import DELAYS_S, Keyframe, Scores
+from cocoascout.stream.telemetry import SILENCE_S, TelemetryLink
+from cocoascout.survey.align.layout import lay_out
+from cocoascout.survey.align.links import MAX_REACH_M, Links
+from cocoascout.survey.choose import Choice, choose, m_per_px
+from cocoascout.survey.mosaic import make_mosaic
+from cocoascout.survey.pictures import Picture, from_jpeg
+from cocoascout.survey.records import Layout
+from cocoascout.survey.sample import distance_m, split_sites
+from cocoascout.survey.score import Judge, scores_at, vote
+from cocoascout.survey.store import Store
+
+RUN = "live"
+RECENT = 3
+"""The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
+CROSS_LINKS = 2
+SCALE_TOLERANCE = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One site as it stands."""
+
+    layout: Layout
+    choice: Choice
+    site: Site
+
+
+class Chart:
+    """Use it from the store's thread."""
+
+    def __init__(self, store: Store, judge: Judge, telemetry: TelemetryLink) -> None:
+        self.keyframes: list[Keyframe] = []
+        self.gauge = Gauge()
+        self.is_delay_measured = False
+        self._store, self._judge, self._telemetry = store, judge, telemetry
+        self._links: Links = {}
+        self._aims: list[Array] = []
+        self._origin: LocalFrame | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.keyframes or self.keyframes[-1].is_settled
+
+    def add(self, keyframe: Keyframe, picture: Picture) -> None:
+        self._store.add_picture(keyframe.frame.key, picture)
+        self._keep_scores(keyframe)
+        self._link(keyframe)
+
+    def restore(self, sites: Sequence[Site]) -> None:
+        """Take up the views that an earlier watch left in the store."""
+        qualities, sizes_px = self._store.qualities(), self._store.picture_sizes_px()
+        for site, view in [(each, view) for each in sites for view in each.views]:
+            pose, grid = view.pose, self._store.observation(RUN, view.key)
+            lon, lat = site.frame.to_lonlat(pose.position_m[:2]).tolist()
+            fix = Fix(lon, lat, pose.up_m, None, pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
+            frame = Frame(view.key, view.file, view.time_s, None, view.camera, fix)
+            scores = Scores(grid, m_per_px(view, site.surface)) if grid else None
+            fixes = [fix] * len(DELAYS_S)
+            self._link(Keyframe(frame, qualities[view.key], sizes_px[view.key], scores, None, 0, fixes, True))
+
+    def draw(self) -> list[Sheet]:
+        self._find_delays()
+        placed = {frame.key: (i, frame) for i, kept in enumerate(self.keyframes) if (frame := kept.placed())}
+        sheets = []
+        for site, frames in split_sites([frame for _, frame in placed.values()]):
+            index_of = {placed[frame.key][0]: index for index, frame in enumerate(frames)}
+            links = {(index_of[i], index_of[j]): m for (i, j), m in self._links.items() if {i, j} <= index_of.keys()}
+            layout = lay_out(site, frames, links)
+            if layout.views:
+                sheets.append(self._judged(layout, [self.keyframes[placed[view.key][0]] for view in layout.views]))
+        self._store.commit()
+        return sheets
+
+    def imagery(self, sheet: Sheet) -> Mosaic:
+        return make_mosaic(sheet.choice, self._store.jpeg, silent)
+
+    def delay_note(self) -> Message | None:
+        take = next((kept.take for kept in reversed(self.keyframes) if kept.take), None)
+        if take is None:
+            return None
+        seconds = round(take.delay_s, 1)
+        if self.is_delay_measured:
+            return Message(
+                "The pictures' motion shows that the video is {seconds} s behind the telemetry.", seconds=seconds
+            )
+        return Message("The video is taken to be {seconds} s behind the telemetry. Turns measure it.", seconds=seconds)
+
+    def _link(self, keyframe: Keyframe) -> None:
+        new, features_of = len(self.keyframes), cache(lambda i: self._store.features(self.keyframes[i].frame.key))
+        self.keyframes.append(keyframe)
+        self._origin = self._origin or LocalFrame(keyframe.frame.fix.lon, keyframe.frame.fix.lat)
+        self._aims.append(aims_m(self._origin, keyframe.fixes))
+
+        def joins(other: int) -> bool:
+            if matches := match(features_of(other), features_of(new)):
+                self._links[other, new] = matches
+            return bool(matches)
+
+        gaps_m = np.array([distance_m(kept.frame, keyframe.frame) for kept in self.keyframes[:new]])
+        older = max(new - RECENT, 0)
+        any(joins(other) for other in reversed(range(older, new)) if gaps_m[other] < MAX_REACH_M)
+        for other in np.argsort(gaps_m[:older])[:CROSS_LINKS].tolist():
+            if gaps_m[other] < MAX_REACH_M:
+                joins(other)
+
+    def _find_delays(self) -> None:
+        if self._origin is None:
+            return
+        for index, kept in enumerate(self.keyframes):
+            if not kept.is_settled:
+                kept.is_settled = now_s() > kept.due_s - DELAYS_S[0] + SILENCE_S
+                kept.fixes = self._telemetry.fixes_at(kept.due_s - DELAYS_S)
+                self._aims[index] = aims_m(self._origin, kept.fixes)
+        numbers = {take: number for number, take in enumerate(dict.fromkeys(kept.take for kept in self.keyframes))}
+        takes, chosen = np.array([(numbers[kept.take], kept.delay_index) for kept in self.keyframes]).T
+        chosen, self.is_delay_measured = find_delays(np.array(self._aims), takes, chosen, self._links)
+        for kept, delay_s in zip(self.keyframes, DELAYS_S[chosen].tolist()):
+            if kept.take:
+                kept.take.delay_s = delay_s
+
+    def _judged(self, layout: Layout, keyframes: Sequence[Keyframe]) -> Sheet:
+        resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
+        layout = replace(layout, views=list(map(self._with_fault, layout.views, keyframes, resolutions_m)))
+        choice = choose(layout.views, layout.surface, self._judge.scale, [k.quality.sharpness for k in keyframes])
+        ballots = np.full(choice.ranked.shape, np.nan, np.float32)
+        for index, (view, kept, resolution_m) in enumerate(zip(layout.views, keyframes, resolutions_m)):
+            window = choice.windows[index]
+            entries = (choice.ranked[:, *window] == index) & (choice.cover[:, *window] == Cover.JUDGED)
+            if entries.any():
+                xy_px = choice.pixels(index, window) * view.camera.size_px
+                np.copyto(ballots[:, *window], scores_at(self._scores(kept, resolution_m).grid, xy_px), where=entries)
+            if view.aligned and (height_m := kept.frame.fix.height_above_takeoff_m) is not None and kept.take:
+                focal_px = view.camera.focal_px
+                self.gauge = Gauge(height_m - resolution_m * focal_px, focal_px / kept.frame.camera.focal_px)
+        return Sheet(layout, choice, vote(layout, choice, ballots, None))
+
+    def _with_fault(self, view: View, kept: Keyframe, resolution_m: float) -> View:
+        """Where the height misled, the stored picture may be too coarse although the video was not."""
+        is_coarse = resolution_m * view.camera.size_px.max() / kept.long_side_px > 1.01 * self._judge.scale.max_m_per_px
+        return replace(
+            view, fault=kept.quality.fault or view.fault or (Cover.OUT_OF_SCALE if is_coarse else Cover.JUDGED)
+        )
+
+    def _scores(self, kept: Keyframe, resolution_m: float) -> Scores:
+        """Those made in flight, unless alignment has shown that they were made at the wrong scale."""
+        if kept.scores is None or not 1 / SCALE_TOLERANCE < kept.scores.m_per_px / resolution_m < SCALE_TOLERANCE:
+            rgb = from_jpeg(self._store.jpeg(kept.frame.key))
+            kept.scores = score_picture(rgb, kept.frame.camera, resolution_m, self._judge)
+            self._keep_scores(kept)
+        return kept.scores
+
+    def _keep_scores(self, kept: Keyframe) -> None:
+        if kept.scores:
+            self._store.add_observation(RUN, kept.frame.key, kept.scores.grid)

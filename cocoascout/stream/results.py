@@ -1,0 +1,127 @@
+"""Keeps a watch's live map and its results folder up to date."""
+
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Evidence, Site
+from cocoascout.core.i18n import Message
+from cocoascout.mapping.findings import Findings, read_findings
+from cocoascout.mapping.plots import Plot, check_plots
+from cocoascout.mapping.publish import publish
+from cocoascout.mapping.rules import Rules
+from cocoascout.models.base import OverheadModel
+from cocoascout.stream import recording
+from cocoascout.stream.alerts import Alerts
+from cocoascout.stream.chart import RUN, Chart, Sheet
+from cocoascout.stream.clock import now_s
+from cocoascout.survey.records import Source
+from cocoascout.survey.stopwatch import Stopwatch
+from cocoascout.survey.store import Store, read_picture
+
+RESUME_WITHIN_H = 6
+"""Ground already mapped is not mapped again, so an older watch would pass its pictures off as today's."""
+CHECKPOINT_S = 5.0
+CHECKPOINT_SHARE = 0.12
+"""Of the time, at most. The imagery and the files take longer to write as the flight grows."""
+
+
+@dataclass(frozen=True, eq=False)
+class LiveMap:
+    number: int
+    evidence: Evidence
+    findings: Findings
+
+
+def opening_evidence(store: Store, model: OverheadModel, name: str, *, simulated: bool) -> Evidence:
+    """What a watch that was cut short left in the folder, or else a blank. Anything else there is not overwritten."""
+    source, manifest = store.source(), model.manifest
+    if source is None:
+        survey_id, picture = secrets.token_hex(8), partial(read_picture, store.folder)
+        return Evidence(
+            survey_id, name, now_s(), manifest.name, manifest.threshold, False, simulated, [], [], [], {}, picture
+        )
+    earlier = store.evidence()
+    is_recent = abs(now_s() - (earlier.flown_s or 0)) < RESUME_WITHIN_H * 3600
+    if source.run != RUN or not is_recent or (earlier.model, earlier.simulated) != (manifest.name, simulated):
+        raise UserError(
+            "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",
+            folder=store.folder,
+            name=earlier.name,
+        )
+    return earlier
+
+
+class Results:
+    """Use it from the store's thread."""
+
+    def __init__(
+        self,
+        store: Store,
+        chart: Chart,
+        alerts: Alerts,
+        opening: Evidence,
+        plots: Sequence[Plot] | None,
+        rules: Rules | None,
+    ) -> None:
+        self._store, self._chart, self._alerts = store, chart, alerts
+        self._source = Source(str((store.folder / recording.FOLDER).resolve()), RUN, {})
+        self._watch, self._due_s, self._is_saved = Stopwatch(), -math.inf, True
+        self._sheets: list[Sheet] | None = None
+        store.save(opening, self._source)
+        self.map = LiveMap(0, opening, publish(store.folder, opening, plots, rules))
+        alerts.follow(opening, self.map.findings)
+
+    def update(self, notes: Sequence[Message], *, redraw: bool, last: bool = False) -> None:
+        """Draw the map again if there is more to draw, and write the folder when it is due or holds a new suspect."""
+        self._watch.lap("flight")
+        if redraw or self._sheets is None:
+            self._sheets, self._is_saved = self._chart.draw(), False
+            self._watch.lap("align")
+        started_s, folder = now_s(), self._store.folder
+        is_due = last or (started_s > self._due_s and not (self._is_saved and self._alerts.is_saved))
+        if not (redraw or is_due):
+            return
+        sites = [
+            replace(sheet.site, mosaic=self._chart.imagery(sheet)) if is_due else self._with_old_imagery(sheet.site)
+            for sheet in self._sheets
+        ]
+        self._watch.lap("mosaic")
+        assumptions = [*notes, *self._notes(self._sheets)]
+        evidence = replace(self.map.evidence, sites=sites, assumptions=assumptions, seconds=dict(self._watch.seconds))
+        findings = None if is_due else read_findings(folder, evidence)
+        # A suspect keeps its id once it has been published.
+        if findings is None or self._alerts.has_news(findings):
+            (self._store.finish if last else self._store.save)(evidence, self._source)
+            findings = publish(folder, evidence)
+        if is_due:
+            self._due_s, self._is_saved = now_s() + max(CHECKPOINT_S, (now_s() - started_s) / CHECKPOINT_SHARE), True
+        self._alerts.follow(evidence, findings)
+        self.map = LiveMap(self.map.number + 1, evidence, findings)
+        self._watch.lap("map")
+
+    def _with_old_imagery(self, site: Site) -> Site:
+        for old in self.map.evidence.sites:
+            if old.mosaic and old.views[0].key == site.views[0].key:
+                grid = old.mosaic.grid
+                west_m, north_m = site.frame.to_xy(old.frame.to_lonlat((grid.west_m, grid.north_m))).tolist()
+                return replace(site, mosaic=replace(old.mosaic, grid=replace(grid, west_m=west_m, north_m=north_m)))
+        return site
+
+    def _notes(self, sheets: Sequence[Sheet]) -> list[Message]:
+        notes = [self._chart.delay_note(), *(note for sheet in sheets for note in sheet.layout.assumptions)]
+        if count := self._alerts.save_unplaced():
+            notes.append(
+                Message("Alerts that had no position: {count}. The alerts folder has their pictures.", count=count)
+            )
+        try:
+            lonlat = np.array([(sheet.site.frame.lon, sheet.site.frame.lat) for sheet in sheets])
+            check_plots([areas.plot for areas in self.map.findings.plots], lonlat)
+        except UserError as error:  # the aircraft is in the air: it is too late to refuse
+            notes.append(error.message)
+        return list(dict.fromkeys(note for note in notes if note))

@@ -1,0 +1,179 @@
+"""A live watch: video and telemetry come in, and a map, alerts and a results folder grow from them."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cocoascout.core.camera import Camera
+from cocoascout.core.errors import UserError, explain
+from cocoascout.core.files import write_text
+from cocoascout.core.i18n import Message
+from cocoascout.core.progress import Progress, silent
+from cocoascout.mapping.findings import Findings
+from cocoascout.mapping.plots import read_plots
+from cocoascout.mapping.rules import read_rules
+from cocoascout.missions.kinds import SIMULATED_MARK
+from cocoascout.missions.options import CardOptions
+from cocoascout.missions.simulated.card import NOTICE
+from cocoascout.models.base import OverheadModel
+from cocoascout.models.loading import load_model
+from cocoascout.stream import recording
+from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
+from cocoascout.stream.alerts import Alerts
+from cocoascout.stream.analyst import Analyst
+from cocoascout.stream.chart import Chart
+from cocoascout.stream.clock import now_s
+from cocoascout.stream.recording import Recorder
+from cocoascout.stream.results import LiveMap, Results, opening_evidence
+from cocoascout.stream.telemetry import TelemetryLink, check_port
+from cocoascout.stream.video import VideoLink
+from cocoascout.survey.sample import ASSUMED_HEIGHT_M
+from cocoascout.survey.score import Judge
+from cocoascout.survey.store import writing
+
+UPDATE_S = 1.0
+REST = 1.5
+"""The map rests this many times as long as it last took, so that a long flight does not crowd out the video."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    video: str = field(repr=False)
+    """An address, which may hold a password, or a file to replay in real time."""
+    mavlink: str | None = None
+    udp: bool = False
+    plots: Path | None = None
+    rules: Path | None = None
+    model: str | Path = "canopy"
+    lens: CardOptions = field(default_factory=CardOptions)
+    simulated: bool = False
+
+
+class Watch:
+    """Making one checks the settings and touches nothing. Then `start` it; any thread may read it and `stop` it."""
+
+    def __init__(self, settings: Settings, progress: Progress = silent) -> None:
+        self._settings, self._address = settings, VideoAddress.parse(settings.video)
+        self._mavlink = MavlinkAddress.parse(settings.mavlink) if settings.mavlink else None
+        if self._mavlink:
+            check_port(self._mavlink)
+        self._plots = read_plots(settings.plots) if settings.plots else None
+        self._rules = read_rules(settings.rules) if settings.rules else None
+        model = load_model(settings.model, progress)
+        if not isinstance(model, OverheadModel):
+            raise UserError("{name} judges close-ups. A watch needs an overhead model.", name=model.manifest.name)
+        self._model, judge = model, Judge.of(model)
+        self._judge = replace(judge, threshold=self._rules.threshold_or(judge.threshold)) if self._rules else judge
+        self.problem: Message | None = None
+        self.outcome: Future[Findings] = Future()
+        """Done once the results are written, or the watch has failed."""
+        self.stopping = threading.Event()
+
+    def start(self, out: Path, name: str | None = None) -> None:
+        """Returns once it is listening. A folder that cannot be used is refused here."""
+        self.out, self.alerts = out, Alerts(out)
+        self.recorder = Recorder(out / recording.FOLDER)
+        self.video = VideoLink(self._address, self.recorder, udp=self._settings.udp)
+        self.telemetry = TelemetryLink(self._mavlink, self.recorder)
+        self.analyst = Analyst(self.video, self.telemetry, self._judge, self._settings.lens, self.alerts)
+        listening: Future[Findings] = Future()
+        arguments = self._run, name or out.resolve().name, listening
+        threading.Thread(target=copy_context().run, args=arguments, name="watch").start()
+        wait([listening, self.outcome], return_when=FIRST_COMPLETED)
+        if not listening.done():
+            self.outcome.result()
+
+    def stop(self) -> None:
+        self.stopping.set()
+
+    @property
+    def map(self) -> LiveMap:
+        return self._results.map
+
+    @property
+    def problems(self) -> list[Message]:
+        found = self.video.problem, self.telemetry.problem, self.recorder.problem, self.problem
+        return [problem for problem in found if problem]
+
+    @property
+    def is_delay_measured(self) -> bool:
+        return self._chart.is_delay_measured
+
+    def notes(self) -> list[Message]:
+        """What is assumed of the camera. The map's evidence lists these and all other assumptions."""
+        if (look := self.analyst.look) is None:
+            return [Message("No video was received.")] if self.stopping.is_set() else []
+        usual = Camera.from_35mm(look.camera.width_px, look.camera.height_px, 1.0)
+        mm = round(look.camera.focal_px / usual.focal_px, 1)
+        if self._settings.lens.has_lens:
+            notes = [Message("The lens is as given: {mm} mm equivalent.", mm=mm)]
+        elif look.camera.focal_known:
+            notes = [Message("The telemetry gives the lens: {mm} mm equivalent.", mm=mm)]
+        else:
+            notes = [Message("The lens is taken as {mm} mm equivalent. The overlap of pictures sets the scale.", mm=mm)]
+        if not self.analyst.kept:
+            height = round(ASSUMED_HEIGHT_M)
+            notes.append(Message("With no position, the camera is taken to look down from {height} m.", height=height))
+        return notes + ([self.recorder.problem] if self.recorder.problem else [])
+
+    def _run(self, name: str, listening: Future[Findings]) -> None:
+        try:
+            with writing(self.out) as store:
+                opening = opening_evidence(store, self._model, name, simulated=self._settings.simulated)
+                if opening.simulated:
+                    self.recorder.folder.mkdir(exist_ok=True)
+                    write_text(self.recorder.folder / SIMULATED_MARK, NOTICE)
+                self._chart = Chart(store, self._judge, self.telemetry)
+                self._chart.restore(opening.sites)
+                self.analyst.kept += self._chart.keyframes
+                with self._working() as workers:
+                    self._results = Results(store, self._chart, self.alerts, opening, self._plots, self._rules)
+                    listening.set_result(self.map.findings)
+                    self._keep_up(workers)
+                    self.stop()
+                    wait(workers[:1])  # the analyst; a stalled link may take seconds more to let go
+                    self._update(last=True)
+            self.outcome.set_result(self.map.findings)
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+    @contextmanager
+    def _working(self) -> Iterator[list[Future[None]]]:
+        parts = self.analyst, self.video, self.telemetry, self.recorder
+        try:
+            with ThreadPoolExecutor(len(parts), "watch") as pool:
+                workers = [pool.submit(part.run, self.stopping) for part in parts]
+                try:
+                    yield workers
+                finally:
+                    self.stop()
+        finally:
+            self.recorder.flush()
+        for worker in workers:
+            worker.result()
+
+    def _keep_up(self, workers: list[Future[None]]) -> None:
+        """Until stopped, or until a worker ends: a replayed file is over, or something has failed."""
+        rest_s = UPDATE_S
+        while not self.stopping.wait(rest_s) and not any(worker.done() for worker in workers):
+            started_s = now_s()
+            try:
+                self._update()
+                self.problem = None
+            except Exception as error:  # the flight goes on regardless, so the video and the recording must too
+                if (message := explain(error)) is None and self.problem is None:
+                    logging.getLogger(__name__).exception("The map could not be updated")
+                self.problem = message or Message("The map could not be updated. The recording goes on.")
+            rest_s = max(UPDATE_S, REST * (now_s() - started_s))
+
+    def _update(self, *, last: bool = False) -> None:
+        redraw = bool(self.analyst.uncharted) or not self._chart.is_settled
+        while self.analyst.uncharted:
+            self._chart.add(*self.analyst.uncharted.popleft())
+        self._results.update(self.notes(), redraw=redraw, last=last)
+        self.analyst.gauge = self._chart.gauge

@@ -1,0 +1,57 @@
+"""A watch as the JSON that `static/live.js` draws."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from cocoascout.core.errors import explain
+from cocoascout.core.i18n import _
+from cocoascout.stream.clock import now_s
+
+if TYPE_CHECKING:
+    from cocoascout.stream.alerts import Alert
+    from cocoascout.stream.watch import Watch
+
+TRAIL_S = 20
+
+
+def state_of(watch: "Watch") -> dict[str, Any]:
+    """Small, for the page asks several times a second. It fetches the frame and the map when their numbers change."""
+    look, video, live_map, at_s = watch.analyst.look, watch.video, watch.map, now_s()
+    age_s = watch.telemetry.age_s
+    fixes = [fix for fix in watch.telemetry.fixes_at(at_s - age_s - s for s in range(TRAIL_S)) if fix]
+    return {
+        "phase": "ended" if watch.outcome.done() else "stopping" if watch.stopping.is_set() else "watching",
+        "failure": _failure(watch),
+        "problems": [str(problem) for problem in watch.problems],
+        "assumptions": [str(note) for note in dict.fromkeys([*watch.notes(), *live_map.evidence.assumptions])],
+        "frame": look and look.number,
+        "unjudged": look and look.unjudged and str(look.unjudged),
+        "map": live_map.number,
+        "health": {
+            "frames_per_s": video.frames_per_s,
+            "decoded": video.decoded,
+            "stale": video.stale,
+            "damaged": video.damaged,
+            "interruptions": video.interruptions,
+            "frame_age_s": look and at_s - look.arrived_s,
+            "delay_s": watch.recorder.delay_s,
+            "is_delay_measured": watch.is_delay_measured,
+            "position_age_s": age_s if math.isfinite(age_s) else None,
+        },
+        "trail": [(fix.lat, fix.lon) for fix in fixes],
+        "heading_deg": fixes[0].yaw_deg if fixes else None,
+        "raised": watch.alerts.raised,
+        "alerts": [_alert(alert) for alert in watch.alerts.standing()],
+    }
+
+
+def _alert(alert: "Alert") -> dict[str, Any]:
+    suspect = alert.suspect
+    place = suspect and {"at": suspect.lonlat[::-1], "area_m2": suspect.area_m2, "views": suspect.views}
+    return {"id": alert.id, "at_s": alert.at_s, "place": place}
+
+
+def _failure(watch: "Watch") -> str | None:
+    if not watch.outcome.done() or (error := watch.outcome.exception()) is None:
+        return None
+    return str(explain(error) or _("The watch has failed. Its recording can still be surveyed."))
