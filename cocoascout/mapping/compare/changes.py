@@ -1,17 +1,19 @@
 """Which outbreaks are new, grown or gone. Shapes are in the common frame's metres."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import cv2
 import numpy as np
 import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import Grid
+from cocoascout.mapping.compare.ground import Ground
 from cocoascout.mapping.compare.register import Placed
-from cocoascout.mapping.outbreaks import CROWN_M2, SPECK_M2
+from cocoascout.mapping.outbreaks import CROWN_M2, SPECK_M2, heart
 from cocoascout.mapping.shapes import NOTHING, Shape, merged, polygons, traced
 from cocoascout.mapping.suspects import Status, Suspect
 
@@ -21,6 +23,7 @@ EDGE_M = 1.5
 CLEAR_STEP = 0.3
 """A score that moves less than this has only wandered across the threshold."""
 SEEN_SHARE = 0.9
+LEAFLESS_SHARE = 0.75
 
 
 class Trend(StrEnum):
@@ -30,10 +33,11 @@ class Trend(StrEnum):
     GROWN = "grown"
     FIRST_SEEN = "first_seen"
     NOT_SEEN = "not_seen"
-    BORDERLINE = "borderline"
+    LEAFLESS = "leafless"
     UNCHANGED = "unchanged"
     SHRUNK = "shrunk"
     GONE = "gone"
+    BORDERLINE = "borderline"
 
 
 @dataclass(frozen=True)
@@ -72,20 +76,23 @@ class Change:
     @property
     def lead(self) -> Suspect:
         """The suspect whose id names it: the one that people have known longest."""
-        return (self.before or self.after)[0]
+        return (self.before if self.before and self.trend != Trend.NEW else self.after)[0]
 
     @property
     def shape_m(self) -> Shape:
-        """Where it is now or, if it is gone or was not seen, where it was."""
-        return self.after_m if self.after_m.area and self.trend != Trend.NOT_SEEN else self.before_m
+        """Where it is now or, if that is not known, where it was."""
+        return (
+            self.after_m if self.after_m.area and self.trend not in (Trend.NOT_SEEN, Trend.LEAFLESS) else self.before_m
+        )
 
 
-def find_changes(before: Survey, after: Survey, cleared_m: Shape, unfelled_m: Shape) -> list[Change]:
-    """The audit of the felling overrules the model, which may take litter for dead canopy or miss a dead tree."""
+def find_changes(before: Survey, after: Survey, felling_m: Mapping[Ground, Shape]) -> list[Change]:
+    """In removal zones the audit overrules the model, which may take litter for dead canopy or miss a dead tree."""
     tolerance_m = EDGE_M + max(placed.error_m for placed in after.sites)
-    rejected_m = [o.shape_m.buffer(tolerance_m) for o in before.outlines if o.suspect.status == Status.REJECTED]
-    ignored_m = merged([cleared_m, *rejected_m])
     old = [o for o in before.outlines if o.suspect.status != Status.REJECTED]
+    rejected_m = [o.shape_m.buffer(tolerance_m) for o in before.outlines if o.suspect.status == Status.REJECTED]
+    bare_m = merged([felling_m[Ground.CLEARED], felling_m[Ground.LEAFLESS] - merged([o.shape_m for o in old])])
+    ignored_m = merged([bare_m.buffer(-EDGE_M / 2).buffer(1.5 * EDGE_M), felling_m[Ground.OVERHANG], *rejected_m])
     new = [Outline(o.suspect, _beyond(o, ignored_m)) for o in after.outlines if o.suspect.status != Status.REJECTED]
     new = [outline for outline in new if outline.shape_m.area]
     # An outline in several parts is one outbreak, so its hull ties them together.
@@ -94,8 +101,8 @@ def find_changes(before: Survey, after: Survey, cleared_m: Shape, unfelled_m: Sh
     changes = []
     for group in groups:
         was, now = ([side[n] for n in sorted(tree.query(group, "intersects"))] for side, tree in zip((old, new), trees))
-        changes.append(_judge(was, now, before, after, cleared_m, unfelled_m, tolerance_m))
-    return sorted(changes, key=lambda c: (list(Trend).index(c.trend), -c.gained_m.area, c.lead.id))
+        changes.append(_judge(was, now, before, after, felling_m, tolerance_m))
+    return sorted(changes, key=lambda c: (list(Trend).index(c.trend), -c.gained_m.area, -c.after_m.area, c.lead.id))
 
 
 def _beyond(outline: Outline, ignored_m: Shape) -> Shape:
@@ -110,38 +117,52 @@ def _judge(
     now: Sequence[Outline],
     before: Survey,
     after: Survey,
-    cleared_m: Shape,
-    unfelled_m: Shape,
+    felling_m: Mapping[Ground, Shape],
     tolerance_m: float,
 ) -> Change:
     before_m, after_m = merged([o.shape_m for o in was]), merged([o.shape_m for o in now])
-    if not now and (before_m & unfelled_m).area >= SPECK_M2:
-        after_m = merged(before_m & unfelled_m)
-    grid = Grid.around(shapely.get_coordinates([before_m, after_m]), CELL_M)
+    standing_m, leafless_m = (merged(before_m & felling_m[kind]) for kind in (Ground.STANDING, Ground.LEAFLESS))
+    if not now and standing_m.area + leafless_m.area >= SPECK_M2:
+        after_m = standing_m | leafless_m
+    grid = Grid.around(shapely.get_coordinates([before_m, after_m]), CELL_M, tolerance_m)
     centres_m = grid.centres()
 
     def within(shape_m: Shape) -> Array:
         return np.asarray(shapely.contains_xy(shape_m, centres_m[..., 0], centres_m[..., 1]))
 
     earlier, later = before.above_threshold(centres_m), after.above_threshold(centres_m)
-    felled, in_before, in_after = within(cleared_m), within(before_m), within(after_m)
-    rose, fell = later - earlier > CLEAR_STEP, (earlier - later > CLEAR_STEP) | felled
+    felled, in_before, in_after = within(felling_m[Ground.CLEARED]), within(before_m), within(after_m)
+    rose = later - _worst_within(earlier, tolerance_m) > CLEAR_STEP
+    fell = (earlier - _worst_within(later, tolerance_m) > CLEAR_STEP) | felled
     gained_m = traced(grid, in_after & rose & ~within(before_m.buffer(tolerance_m)))
     lost_m = traced(grid, in_before & fell & ~within(after_m.buffer(tolerance_m)))
     seen_before = np.isfinite(earlier)[in_after].sum() >= SEEN_SHARE * in_after.sum()
     seen_after = (np.isfinite(later) | felled)[in_before].sum() >= SEEN_SHARE * in_before.sum()
     if not was:
-        confirmed = any(outline.suspect.status == Status.CONFIRMED for outline in now)
-        is_new = gained_m.area >= SPECK_M2 or (confirmed and seen_before)
+        is_new = gained_m.area >= SPECK_M2 or (_confirmed(now) and seen_before)
         trend = Trend.NEW if is_new else Trend.BORDERLINE if seen_before else Trend.FIRST_SEEN
     elif gained_m.area >= CROWN_M2:
-        trend = Trend.GROWN
+        # An outbreak that has appeared on or beside a speck did not grow from it.
+        apart = before_m.area < CROWN_M2 or heart(after_m).distance(before_m) > tolerance_m
+        trend = Trend.NEW if apart and gained_m.area > before_m.area and not _confirmed(was) else Trend.GROWN
     elif not seen_after:
         trend = Trend.NOT_SEEN
+    elif leafless_m.area > LEAFLESS_SHARE * before_m.area:
+        trend = Trend.LEAFLESS
     elif not after_m.area:
         trend = Trend.GONE if lost_m.area >= before_m.area / 2 else Trend.BORDERLINE
     else:
         trend = Trend.SHRUNK if lost_m.area >= CROWN_M2 else Trend.UNCHANGED
-    gained_m = {Trend.NEW: after_m, Trend.GROWN: gained_m}.get(trend, NOTHING)
+    gained_m = {Trend.NEW: after_m - before_m, Trend.GROWN: gained_m}.get(trend, NOTHING)
     lost_m = {Trend.GONE: before_m, Trend.SHRUNK: lost_m}.get(trend, NOTHING)
     return Change(trend, [o.suspect for o in was], [o.suspect for o in now], before_m, after_m, gained_m, lost_m)
+
+
+def _confirmed(outlines: Sequence[Outline]) -> bool:
+    return any(outline.suspect.status == Status.CONFIRMED for outline in outlines)
+
+
+def _worst_within(score: Array, radius_m: float) -> Array:
+    """The highest score that each cell could stand for, given how loosely the flights agree. NaN stays NaN."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_m / CELL_M) + 1,) * 2)
+    return np.asarray(np.maximum(score, cv2.dilate(np.nan_to_num(score, nan=-1), disc)))

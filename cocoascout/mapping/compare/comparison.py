@@ -49,17 +49,16 @@ def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> 
     moved = [register(Placed.by_gps(site, frame), fixed) for site in after.sites]
     earlier, later = _survey(before, was, fixed), _survey(after, now, moved)
     audits = [_audit(zone, was, frame, later) for zone in was.shapes(Kind.REMOVAL, Status.CONFIRMED)]
-    cleared_m = merged([audit.ground_m[Ground.CLEARED] for audit in audits])
-    unfelled_m = merged([audit.ground_m[kind] for audit in audits for kind in (Ground.STANDING, Ground.DEAD_WOOD)])
+    felling_m = {kind: merged([audit.ground_m[kind] for audit in audits]) for kind in Ground}
     judged_before_m = to_metres(frame, was.judged)
-    judged_after_m = merged([cleared_m, *(_to_common(part, moved) for part in polygons(now.judged))])
+    judged_after_m = merged([felling_m[Ground.CLEARED], *(_to_common(part, moved) for part in polygons(now.judged))])
     farm_m = to_metres(frame, merged([areas.plot.shape for areas in was.plots])) & judged_before_m
     missed_m = (farm_m if farm_m.area else judged_before_m) - judged_after_m
     return Comparison(
         frame,
         earlier,
         later,
-        find_changes(earlier, later, cleared_m, unfelled_m),
+        find_changes(earlier, later, felling_m),
         audits,
         merged(judged_before_m & judged_after_m),
         merged(missed_m.buffer(-1).buffer(1, join_style="mitre")),

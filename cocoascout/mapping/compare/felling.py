@@ -18,7 +18,7 @@ from cocoascout.mapping.shapes import NOTHING, Shape, grown, merged, polygons, t
 OUTLINE_M = 0.5
 OVERHANG_M = 2.5
 """How far the crown of a cocoa tree outside the zone may reach into it."""
-SMALLEST_M2 = {Ground.UNSEEN: 1.0, Ground.STANDING: 1.0, Ground.DEAD_WOOD: 0.5, Ground.OVERGROWN: 3.0}
+SMALLEST_M2 = {Ground.UNSEEN: 1.0, Ground.STANDING: 1.0, Ground.LEAFLESS: 0.5, Ground.OVERGROWN: 3.0}
 """Anything smaller is a stump, a stone or a tuft. Where two kinds meet, the earlier wins."""
 BARE_BRANCHES_M = 1.0
 """A dead tree's twigs reach this far beyond the branches that show."""
@@ -79,7 +79,7 @@ def sort_ground(zone_m: Shape, sites: Sequence[Placed], picture: Callable[[View]
             deep_m = _at_least(patches_m & inner_m, 2 * smallest_m2)
             near_m = polygons(patches_m & deep_m.buffer(reach_m + OUTLINE_M))
             kept_m = merged(near_m[shapely.intersects(near_m, deep_m)])
-        if kind == Ground.DEAD_WOOD:
+        if kind == Ground.LEAFLESS:
             kept_m = merged(kept_m.buffer(BARE_BRANCHES_M, quad_segs=3) & left_m)
         found[kind] = kept_m
         edge_m.append(patches_m - kept_m)
@@ -89,7 +89,7 @@ def sort_ground(zone_m: Shape, sites: Sequence[Placed], picture: Callable[[View]
 
 
 def plantable(replant_m: Shape, ground_m: Mapping[Ground, Shape], cordon_m: float) -> Shape:
-    trees_m = merged([ground_m[kind] for kind in (Ground.STANDING, Ground.DEAD_WOOD, Ground.UNSEEN)])
+    trees_m = merged([ground_m[kind] for kind in (Ground.STANDING, Ground.LEAFLESS, Ground.UNSEEN)])
     return merged(replant_m - grown(trees_m, cordon_m))
 
 

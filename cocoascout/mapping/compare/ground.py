@@ -29,6 +29,9 @@ CANOPY_ROUGHNESS = (0.02, 0.065)
 """Below the first, the picture is too soft to judge. Above the second, dead crowns could pass as smooth."""
 ROUGH, CROWN = 0.52, 0.75
 """As shares of the roughness of the canopy in the same picture."""
+ABOVE_FLOOR = 1.6
+"""On very smooth ground, faint branches are still this much rougher than the rest."""
+NARROWEST_CLEARING_M = 4.0
 DARKEST, BRIGHTEST = 28, 245
 
 
@@ -36,8 +39,8 @@ class Ground(IntEnum):
     UNSEEN = 0
     CLEARED = 1
     STANDING = 2
-    DEAD_WOOD = 3
-    """Rough and leafless. From above, a dead tree and a heap of cut branches are alike."""
+    LEAFLESS = 3
+    """Too rough to show that no dead tree stands there: from above, one is lost among cut branches or deep litter."""
     OVERGROWN = 4
     """Smooth and green: weeds, seedlings, or shoots from stumps."""
     OVERHANG = 5
@@ -57,15 +60,26 @@ def classify(rgb: Rgb) -> Array:
     if canopy < CANOPY_ROUGHNESS[0]:
         return ground
     roughness /= min(canopy, CANOPY_ROUGHNESS[1])
-    ground[(total > 3 * DARKEST) & (total < 3 * BRIGHTEST)] = Ground.CLEARED
-    ground[leafy] = Ground.OVERGROWN
-    ground[~leafy & (roughness > ROUGH)] = Ground.DEAD_WOOD
+    smooth = roughness <= ROUGH
+    if (floor := roughness[smooth & ~leafy]).size:
+        smooth &= leafy | (roughness <= ABOVE_FLOOR * np.median(floor))
+    # The middle of a dense dead crown is smooth too, but it is narrower than a clearing.
+    wide = cv2.erode((roughness <= ROUGH).astype(np.uint8), _disc(NARROWEST_CLEARING_M / 2))
+    in_clearing = _near(wide, NARROWEST_CLEARING_M / 2 + 0.8)
     cores = cv2.morphologyEx((leafy & (roughness > CROWN)).astype(np.uint8), cv2.MORPH_OPEN, _disc(0.4))
-    crowns = cv2.morphologyEx(
-        np.where(roughness > ROUGH, cv2.dilate(cores, _disc(1.2)), 0), cv2.MORPH_CLOSE, _disc(0.6)
-    )
-    ground[crowns > 0] = Ground.STANDING
+    crowns = (_near(cores, 1.2) & _near(leafy, 0.3) & ~smooth).astype(np.uint8)
+    lit = (total > 3 * DARKEST) & (total < 3 * BRIGHTEST)
+    ground[lit | ~smooth] = Ground.LEAFLESS
+    ground[lit & smooth & in_clearing] = Ground.CLEARED
+    ground[leafy] = Ground.OVERGROWN
+    # Roughness is measured over a metre or so, and spills that far from a crown onto the open ground beside it.
+    ground[(ground == Ground.LEAFLESS) & _near(crowns, 1.5) & _near(ground == Ground.CLEARED, 1.5)] = Ground.CLEARED
+    ground[cv2.morphologyEx(crowns, cv2.MORPH_CLOSE, _disc(0.6)) > 0] = Ground.STANDING
     return ground
+
+
+def _near(mask: Array, radius_m: float) -> Array:
+    return np.asarray(cv2.dilate(mask.astype(np.uint8), _disc(radius_m)) > 0)
 
 
 def _roughness(rgb: Rgb) -> Array:

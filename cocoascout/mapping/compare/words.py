@@ -27,6 +27,9 @@ TRENDS = {
     Trend.BORDERLINE: Term(
         Message("Borderline"), "#8b6fd6", Message("Only one survey marks it, but the canopy has hardly changed.")
     ),
+    Trend.LEAFLESS: Term(
+        Message("Leafless"), "#b45309", Message("Its trees are either felled or dead. Check on foot.")
+    ),
     Trend.UNCHANGED: Term(Message("Unchanged"), "#b7791f", Message("Both flights show it, at about the same size.")),
     Trend.SHRUNK: Term(Message("Smaller"), "#0891b2", Message("Part of it is gone, and part remains.")),
     Trend.GONE: Term(
@@ -37,8 +40,8 @@ GROUNDS = {
     Ground.STANDING: Term(
         Message("Still standing"), "#e11d48", Message("Living crowns: cocoa, or a shade tree that may hide cocoa.")
     ),
-    Ground.DEAD_WOOD: Term(
-        Message("Dead wood"), "#f59e0b", Message("Dead trees still standing, or cut branches. Check on foot.")
+    Ground.LEAFLESS: Term(
+        Message("Leafless"), "#f59e0b", Message("Litter, cut branches or dead trees still standing. Check on foot.")
     ),
     Ground.OVERGROWN: Term(
         Message("Low growth"), "#a3e635", Message("Weeds, seedlings or shoots from stumps. Check on foot.")
@@ -73,7 +76,7 @@ def describe(comparison: Comparison) -> Iterator[str]:
     for change in comparison.changes:
         before_ha, after_ha = change.before_m.area / 1e4, change.after_m.area / 1e4
         before = "?" if change.trend == Trend.FIRST_SEEN else f"{before_ha:.4f}"
-        after = "?" if change.trend == Trend.NOT_SEEN else f"{after_ha:.4f}"
+        after = "?" if change.trend in (Trend.NOT_SEEN, Trend.LEAFLESS) else f"{after_ha:.4f}"
         yield f"  {change.lead.id}  {TRENDS[change.trend].name!s:<16} {before} -> {after} ha"
     for audit in comparison.audits:
         yield _("Felling of {ids}: {outcome}", ids=", ".join(audit.ids), outcome=OUTCOMES[audit.outcome].meaning)

@@ -66,7 +66,7 @@ function changeList() {
       outbreak.marker.openPopup();
     };
     const before = outbreak.change === "first_seen" ? "?" : squareMetres(outbreak.before_ha);
-    const after = outbreak.change === "not_seen" ? "?" : squareMetres(outbreak.after_ha);
+    const after = ["not_seen", "leafless"].includes(outbreak.change) ? "?" : squareMetres(outbreak.after_ha);
     const detail = [`${before} → ${after}`, outbreak.plot].filter(Boolean).join(" · ");
     const what = el("span", { className: "what" }, el("b", {}, outbreak.id), chip(DATA.trends[outbreak.change]), el("small", {}, detail));
     return el("button", { className: "row", onclick: visit }, what);
