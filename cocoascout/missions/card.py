@@ -59,7 +59,7 @@ class Card:
         if self.frames:
             return self.frames
         counts = Counter(report.kind for report in self.files)
-        pictures = [report for report in self.files if report.kind in (Kind.PHOTO, Kind.VIDEO)]
+        pictures = [report for report in self.files if report.is_lost]
         advice = Message(
             "A survey needs photos with GPS tags, a video with its .SRT file, or either with a flight log."
         )
@@ -101,7 +101,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         if path.is_file() and path.suffix.lower() != ".zip":
             listed += kinds.companions(listed[0])
         entries = {entry.name: entry for entry in listed}
-        ledger = Ledger({name: kinds.first_report(entry) for name, entry in entries.items()})
+        ledger = Ledger({report.file: report for report in kinds.first_reports(listed)})
         for entry in listed:
             if entry.stem + entry.suffix == CAMERA_FILE and not entry.is_hidden:
                 options = options.with_camera_file(entry.path)
@@ -158,18 +158,18 @@ def _read_files(entries: list[Entry], ledger: Ledger, progress: Progress) -> _Co
 
 
 def _read_file(entry: Entry, ledger: Ledger, contents: _Contents) -> None:
-    match ledger.reports[entry.name].kind:
+    kind = ledger.reports[entry.name].kind
+    if kind in (Kind.PHOTO, Kind.VIDEO, Kind.LOG) and not ledger.is_first_copy(entry):
+        return
+    match kind:
         case Kind.PHOTO:
-            ledger.refuse_copy(entry)
             contents.photos.append(photo := read_photo(entry))
             ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
         case Kind.VIDEO:
             from cocoascout.missions.video import index_video
 
-            ledger.refuse_copy(entry)
             contents.videos[entry.name] = index_video(entry.path)
         case Kind.SUBTITLES:
             contents.subtitles.append((entry, read_srt(entry, ledger)))
         case Kind.LOG:
-            ledger.refuse_copy(entry)
             contents.logs.append(read_log(entry, ledger))

@@ -19,14 +19,20 @@ PREVIEW_FOLDERS = {"thm", "thumb", "thumbnails", "thmbnl"}
 UNREAD_PHOTOS = (".dng", ".arw", ".cr2", ".cr3", ".nef", ".raf", ".orf", ".rw2", ".gpr", ".heic", ".heif", ".webp")
 
 
-def first_report(entry: Entry) -> FileReport:
-    """With no reason yet if the file is to be read."""
+def first_reports(entries: list[Entry]) -> list[FileReport]:
+    """With no reason yet for the files that are to be read."""
+    photo_stems = {entry.stem for entry in entries if KINDS.get(entry.suffix) == Kind.PHOTO}
+    return [_first_report(entry, photo_stems) for entry in entries]
+
+
+def _first_report(entry: Entry, photo_stems: set[str]) -> FileReport:
     if entry.is_hidden:
         return FileReport(entry.name, Kind.OTHER, Message("It is a hidden or system file."))
     if entry.suffix in PREVIEWS or PREVIEW_FOLDERS & set(entry.folder.lower().split("/")):
         return FileReport(entry.name, Kind.OTHER, Message("It is the camera's small preview of another file."))
     if entry.suffix in UNREAD_PHOTOS:
-        return FileReport(entry.name, Kind.PHOTO, Message("This photo format is not read. Use JPEG."))
+        reason = Message("This photo format is not read. Use JPEG.")
+        return FileReport(entry.name, Kind.PHOTO, reason, is_spare=entry.stem in photo_stems)
     if entry.suffix == ".zip":
         return FileReport(entry.name, Kind.OTHER, Message("This zip is damaged or inside another. Unpack it first."))
     if entry.suffix in KINDS:

@@ -37,6 +37,12 @@ class FileReport:
     dropped: int = 0
     """Cues or packets that were damaged or had no position."""
     camera_events: int = 0
+    is_spare: bool = False
+    """Left out at no loss, as a copy or as the raw twin of a JPEG."""
+
+    @property
+    def is_lost(self) -> bool:
+        return self.kind in (Kind.PHOTO, Kind.VIDEO) and self.reason is not None and not self.is_spare
 
 
 @dataclass
@@ -59,13 +65,12 @@ class Ledger:
         except UserError as error:
             self.note(entry, reason=error.message)
 
-    def refuse_copy(self, entry: Entry) -> None:
-        """Raise if the same content has been read under another name."""
+    def is_first_copy(self, entry: Entry) -> bool:
         original = self._originals.setdefault(entry.key, entry.name)
         if original != entry.name:
-            self.note(entry, fix=self.reports[original].fix)
-            raise copy_of(original)
+            self.note_copy(entry, original)
+        return original == entry.name
 
-
-def copy_of(file: str) -> UserError:
-    return UserError("It is a copy of {file}.", file=file)
+    def note_copy(self, entry: Entry, original: str) -> None:
+        reason = Message("It is a copy of {file}.", file=original)
+        self.note(entry, reason=reason, fix=self.reports[original].fix, is_spare=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from cocoascout.missions.lens import focal_from_hfov
 from cocoascout.missions.track import FIX_3D, Track, euler_deg, offset_m
+from cocoascout.missions.values import is_position
 
 NOT_AIRCRAFT = {5, 6, 10, 11, 12}
 """MAV_TYPE of antenna trackers, ground stations, rovers and boats."""
@@ -106,6 +107,7 @@ def _position(system: _System, message: Any, time_s: float) -> None:
     if message.get_srcComponent() != system.autopilot:
         return
     track.add_position(time_s, message.lon / 1e7, message.lat / 1e7, message.alt / 1e3, message.relative_alt / 1e3)
+    track.dropped += not is_position(message.lon / 1e7, message.lat / 1e7)
     if message.hdg != UNKNOWN_HEADING:
         track.headings_deg.add(time_s, message.hdg / 100)
     if (samples := track.positions.samples) and not system.has_travelled:
@@ -135,7 +137,9 @@ def _mount_orientation(system: _System, message: Any, time_s: float) -> None:
 
 def _mount_status(system: _System, message: Any, time_s: float) -> None:
     angles = (message.pointing_c / 100, message.pointing_a / 100, message.pointing_b / 100)
-    system.track.add_gimbal(time_s, angles, from_north=False)
+    # ArduPilot sends this with no gimbal fitted too, as small corrections. A survey's gimbal looks down.
+    if system.track.has_gimbal or angles[1] < -45:
+        system.track.add_gimbal(time_s, angles, from_north=False)
 
 
 def _camera_feedback(system: _System, message: Any, time_s: float) -> None:

@@ -15,7 +15,7 @@ from cocoascout.missions.track import EDGE_S, MAX_GAP_S, offset_m
 
 DECISIVE = 6.0
 """Costs are minus the logarithm of a likelihood, so this lead makes one timing 400 times as likely as another."""
-MIN_PAIRS, MAX_PAIRS = 6, 30
+MIN_PAIRS, MAX_PAIRS = 4, 30
 MAX_PAIR_GAP_S = 15
 UNPLACED_COST = 3.0
 MAX_MEAN_COST = 2.5

@@ -42,7 +42,7 @@ class Photo:
 def read_photo(entry: Entry) -> Photo:
     with entry.open() as file, warnings.catch_warnings(action="ignore"):
         image = _open(file)
-        size_px, tags = image.size, _tags(image)
+        size_px, tags = (image.height, image.width) if _tiff_turns(image) % 2 else image.size, _tags(image)
         if image.mode not in ("RGB", "RGBA", "YCbCr") or tagging.is_other_band(tags) or _is_thermal(entry, size_px):
             raise _not_colour()
         if image.format in ("JPEG", "MPO") and not _has_end(file, entry.size):
@@ -70,7 +70,7 @@ def _is_false_colour(rgb: Rgb) -> bool:
     step = max(1, max(rgb.shape) // 48)
     red, green, blue = np.moveaxis(rgb[::step, ::step].astype(np.int16), -1, 0)
     is_grey = green.std() > 10 and (red == green).all() and (green == blue).all()
-    return bool(is_grey or (green + 3 < np.minimum(red, blue)).mean() > 0.85)
+    return bool(is_grey or (green < np.minimum(red, blue)).mean() > 0.75)
 
 
 def _decode_jpeg(data: bytes, long_side_px: int) -> Rgb:
@@ -89,8 +89,14 @@ def _decode_jpeg(data: bytes, long_side_px: int) -> Rgb:
 
 def _decode_other(data: bytes, long_side_px: int) -> Rgb:
     image = _open(io.BytesIO(data))
-    image.getexif().pop(ExifTags.Base.Orientation, None)  # Pillow would turn a TIFF as it loads
-    return np.array(image.convert("RGB").reduce(max(1, max(image.size) // long_side_px)))
+    turns = _tiff_turns(image)
+    return np.rot90(np.asarray(image.convert("RGB").reduce(max(1, max(image.size) // long_side_px))), turns).copy()
+
+
+def _tiff_turns(image: Image.Image) -> int:
+    """Quarter turns that undo Pillow's, which sets a TIFF upright. Poses belong to the picture as stored."""
+    orientation = getattr(image, "tag_v2", {}).get(ExifTags.Base.Orientation, 1)
+    return {3: 2, 5: 1, 6: 1, 7: 3, 8: 3}.get(orientation, 0)
 
 
 def _open(file: IO[bytes]) -> Image.Image:

@@ -12,7 +12,7 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.i18n import Message
 from cocoascout.missions.clocks import Answer, events_of, find_offset, snap
-from cocoascout.missions.ledger import Ledger, copy_of
+from cocoascout.missions.ledger import Ledger
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.logs import Log, look_up
 from cocoascout.missions.motion import Reel
@@ -43,17 +43,26 @@ def add_stills(photos: Sequence[Photo], logs: Sequence[Log], options: CardOption
         _place(sorted(same_clock, key=lambda photo: (photo.taken_s, photo.entry.name)), logs, options, ledger)
 
 
-def _place(photos: list[Photo], logs: Sequence[Log], options: CardOptions, ledger: Ledger) -> None:
-    """One offset for the whole card is the strongest evidence. Flights that it leaves out get a search of their own."""
-    reel = _reel(photos, options)
+def _place(photos: list[Photo], logs: Sequence[Log], options: CardOptions, ledger: Ledger) -> set[Log]:
+    """Returns the logs used. One offset for all is the strongest evidence; flights that it fails are tried alone."""
+    reel, bursts = _reel(photos, options), list(_bursts(photos))
     given_s = options.clock_offset_s
     if given_s is None and photos[0].clock is None and _share_logged(reel.times_s, logs) > 0:
         given_s = 0.0
     answer = Answer(given_s) if given_s is not None else find_offset(reel, logs)
     if answer.offset_s is None:
-        _unsettled(photos, reel, answer, logs, options, ledger)
-        return
-    bursts, left, used = list(_bursts(photos)), [], set()
+        if _is_believable(reel, answer, logs):
+            ledger.assumptions.append(
+                Message("The camera's clock is taken to be right: nothing could check it. If not, give --clock-offset.")
+            )
+            _add_from_logs(photos, reel, 0.0, logs, options, ledger, UNCHECKED_ERROR_M)
+            return set(logs)
+        reason = _refusal(answer)
+        for photo in photos:
+            ledger.note(photo.entry, reason=reason)
+        return _place_apart(bursts, logs, options, ledger) if len(bursts) > 1 else set()
+    left: list[list[Photo]] = []
+    used: set[Log] = set()
     for burst in bursts:
         burst_reel, offset_s = _reel(burst, options), answer.offset_s
         near = [log for log in logs if any(log.covers(time_s + offset_s) for time_s in burst_reel.times_s)]
@@ -61,32 +70,36 @@ def _place(photos: list[Photo], logs: Sequence[Log], options: CardOptions, ledge
             refined_s = find_offset(burst_reel, near, (offset_s - MAX_DRIFT_S, offset_s + MAX_DRIFT_S)).offset_s
             offset_s = offset_s if refined_s is None else refined_s
         _add_from_logs(burst, burst_reel, offset_s, near, options, ledger)
-        left += [] if near else burst
+        left += [] if near else [burst]
         used.update(near)
-    unused = [log for log in logs if log not in used]
-    if left and used and unused and given_s is None:
-        _place(left, unused, options, ledger)
+    if used and given_s is None:
+        used |= _place_apart(left, [log for log in logs if log not in used], options, ledger)
+    return used
 
 
-def _unsettled(
-    photos: list[Photo], reel: Reel, answer: Answer, logs: Sequence[Log], options: CardOptions, ledger: Ledger
-) -> None:
-    fits_as_set = any(abs(offset_s) < 2 for offset_s in answer.likeliest_s) and _share_logged(reel.times_s, logs) > 0.9
-    if fits_as_set and not len(events_of(logs)):
-        ledger.assumptions.append(
-            Message("The camera's clock is taken to be right: nothing could check it. If not, give --clock-offset.")
-        )
-        _add_from_logs(photos, reel, 0.0, logs, options, ledger, UNCHECKED_ERROR_M)
-        return
-    reason = Message("It has no GPS position and matches no flight log here. Add its log, or give --clock-offset.")
-    if answer.likeliest_s:
-        reason = Message(
-            "The photos fit the log in more than one way. Give --clock-offset: the seconds to add to the camera's "
-            "clock to get the log's. The likeliest are {offsets}.",
-            offsets=", ".join(f"{offset_s:.1f}" for offset_s in answer.likeliest_s[:5]),
-        )
-    for photo in photos:
-        ledger.note(photo.entry, reason=reason)
+def _place_apart(bursts: list[list[Photo]], logs: Sequence[Log], options: CardOptions, ledger: Ledger) -> set[Log]:
+    """Each with a log of its own, as when the clock was reset between batteries."""
+    used: set[Log] = set()
+    for burst in sorted(bursts, key=len, reverse=True):
+        if unused := [log for log in logs if log not in used]:
+            used |= _place(burst, unused, options, ledger)
+    return used
+
+
+def _is_believable(reel: Reel, answer: Answer, logs: Sequence[Log]) -> bool:
+    """Whether the clock as set puts the photos in the flight, with neither events nor pictures to say otherwise."""
+    fits_as_set = any(abs(offset_s) < 2 for offset_s in answer.likeliest_s)
+    return fits_as_set and not len(events_of(logs)) and _share_logged(reel.times_s, logs) > 0.9
+
+
+def _refusal(answer: Answer) -> Message:
+    if not answer.likeliest_s:
+        return Message("It has no GPS position and matches no flight log here. Add its log, or give --clock-offset.")
+    return Message(
+        "The photos fit the log in more than one way. Give --clock-offset: the seconds to add to the camera's "
+        "clock to get the log's. The likeliest are {offsets}.",
+        offsets=", ".join(f"{offset_s:.1f}" for offset_s in answer.likeliest_s[:5]),
+    )
 
 
 def _add_from_logs(
@@ -174,9 +187,11 @@ def _without_edited_copies(photos: Sequence[Photo], ledger: Ledger) -> Iterator[
         seen: list[tuple[Photo, Array]] = []
         for photo in sorted(group, key=lambda photo: (-photo.camera.width_px, -photo.entry.size)):
             with ledger.reading(photo.entry):
-                small = np.asarray(Image.fromarray(decode_photo(photo.entry, 64)).resize((24, 24)), float)
-                for original, other in seen[-COPIES_COMPARED:]:
-                    if abs(small - other).mean() < 1.5 and other.std((0, 1)).max() > 1.5:
-                        raise copy_of(original.entry.name)
-                seen.append((photo, small))
-                yield photo
+                small = np.asarray(Image.fromarray(decode_photo(photo.entry, 128)).resize((24, 24)), float)
+                small -= small.mean((0, 1))
+                twins = (p for p, other in seen[-COPIES_COMPARED:] if (small - other).std() < 0.2 * small.std())
+                if original := next(twins, None):
+                    ledger.note_copy(photo.entry, original.entry.name)
+                else:
+                    seen.append((photo, small))
+                    yield photo

@@ -76,7 +76,8 @@ def fix_of(tags: Tags) -> Fix | None:
         altitude_m *= -1 if tags.get("GPSAltitudeRef") in (1, b"\x01") else 1
     yaw_deg, pitch_deg, roll_deg = _angles(tags)
     stated_m = within(tags.get("GPSHPositioningError", tags.get("camera:gpsxyaccuracy")), 0.001, 1000)
-    usual_m = PHONE_ERROR_M if height_m is None and altitude_m is None and yaw_deg is None else Fix.error_m
+    is_aircraft = height_m is not None or yaw_deg is not None or tags.get("Make") == "DJI"
+    usual_m = Fix.error_m if is_aircraft else PHONE_ERROR_M
     return Fix(*lonlat, height_m, altitude_m, yaw_deg, pitch_deg, roll_deg, max(stated_m or usual_m, Fix.error_m))
 
 
