@@ -28,7 +28,7 @@ def run_tasks(
 
     with _connected(scheduler, workers, len(jobs)) as client:
         names = {client.submit(work, job, pure=False): name for name, job in jobs.items()}
-        for future in distributed.as_completed(names):
+        for future in distributed.as_completed(names, loop=client.loop):
             try:
                 failure = future.result()
             except distributed.KilledWorker:
@@ -58,9 +58,7 @@ def _connected(scheduler: str, workers: int | None, jobs: int) -> Iterator[Any]:
                 host=LOOPBACK,
                 security=True,
                 dashboard_address=f"{LOOPBACK}:0",
-                worker_dashboard_address=f"{LOOPBACK}:0",
                 scheduler_kwargs={"dashboard": False},
-                dashboard=False,
                 silence_logs=logging.CRITICAL,
             )
             address = stack.enter_context(cluster)

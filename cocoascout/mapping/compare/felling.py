@@ -16,8 +16,8 @@ from cocoascout.mapping.compare.register import Placed
 from cocoascout.mapping.shapes import NOTHING, Shape, grown, merged, polygons, traced
 
 OUTLINE_M = 0.5
-OVERHANG_M = 2.5
-"""How far the crown of a cocoa tree outside the zone may reach into it."""
+OVERHANG_M = 3.0
+"""How far the crown of a cocoa tree outside the zone may seem to reach into it."""
 SMALLEST_M2 = {Ground.UNSEEN: 1.0, Ground.STANDING: 1.0, Ground.LEAFLESS: 0.5, Ground.OVERGROWN: 3.0}
 """Anything smaller is a stump, a stone or a tuft. Where two kinds meet, the earlier wins."""
 BARE_BRANCHES_M = 1.0
