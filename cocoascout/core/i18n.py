@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from string import Formatter
 from typing import Any, Self
 
 LANGUAGES = ("en", "fr")
@@ -40,10 +41,17 @@ def catalogue(code: str) -> dict[str, str]:
     return translations
 
 
+class _DecimalComma(Formatter):
+    def format_field(self, value: object, format_spec: str) -> str:
+        text = format(value, format_spec)
+        return text.replace(".", ",") if isinstance(value, float) else text
+
+
 def _(template: str, /, **values: object) -> str:
     """Translate now, then fill in `{name}` fields. Values are never read as templates."""
     text = catalogue(language()).get(template, template)
-    return text.format(**values) if values else text
+    formatter = _DecimalComma() if language() == "fr" else Formatter()
+    return formatter.vformat(text, (), values) if values else text
 
 
 class Message:

@@ -39,3 +39,10 @@ def test_a_stored_message_is_read_in_either_language_and_its_values_stay_text():
     assert str(stored) == "{0} {{ 7*7 }} is not text. Save it as UTF-8."
     with speaking("fr"):
         assert str(stored).startswith("{0} {{ 7*7 }} n'est pas")
+
+
+def test_french_numbers_have_a_decimal_comma():
+    with speaking("fr"):
+        assert str(Message("{file} is over {limit} MB. Is it the right file?", file="a.csv", limit=0.5)).startswith(
+            "a.csv dépasse 0,5 Mo"
+        )
