@@ -20,7 +20,7 @@ from cocoascout.web.server import serving
 POLL_S = 0.2
 FAREWELL_S = 0.5
 """Time for an open page to learn that the results are saved."""
-ENDINGS = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
+ENDINGS = ("SIGINT", "SIGTERM", "SIGBREAK")
 
 
 def attend(watch: Watch, out: Path, *, port: int | None, browser: bool) -> None:

@@ -71,12 +71,17 @@ class Alerts:
 
     def follow(self, evidence: Evidence, findings: Findings) -> None:
         agreed = _agreed(findings)
+        # The crew has heard of these already, from a time when there was no position.
+        told = [s for alert in self._unplaced.copy() if (s := alert.sighting) and s.is_raised and s.is_mapped]
+        for sighting in told:
+            sighting.is_raised = False
         for suspect in agreed:
             if known := self._placed.get(suspect.id):
                 self._placed[suspect.id] = replace(known, suspect=suspect)
                 continue
             earlier = (alert.suspect.outline for alert in self._placed.values() if alert.suspect)
-            self.raised += all(distance_m(outline, suspect.outline) > SAME_OUTBREAK_M for outline in earlier)
+            if all(distance_m(outline, suspect.outline) > SAME_OUTBREAK_M for outline in earlier):
+                self.raised, told = self.raised + (not told), told[1:]
             jpeg = next(iter(best_pictures(evidence, suspect, count=1, size_px=240)), b"")
             self._placed[suspect.id] = Alert(suspect.id, now_s(), jpeg, suspect)
         self._standing = [self._placed[suspect.id] for suspect in agreed]

@@ -107,7 +107,6 @@ class Recorder:
         self.takes: list[Take] = []
         self.problem: Message | None = None
         self._telemetry, self._telemetry_name = Spool(folder), utc_name(now_s()) + ".tlog"
-        self._flushing = threading.Lock()
 
     @property
     def delay_s(self) -> float:
@@ -126,15 +125,16 @@ class Recorder:
 
     def flush(self) -> None:
         """A failure ends the recording but not the watch, which the crew can still use."""
-        with self._flushing:
-            for spool, name in [(self._telemetry, self._telemetry_name), *((t.spool, t.name) for t in self.takes)]:
-                try:
-                    self.folder.mkdir(exist_ok=True)
-                    if shutil.disk_usage(self.folder).free < RESERVED_BYTES:
-                        self.problem = Message("The disk is nearly full, so recording has stopped. Free some space.")
-                    if self.problem:
-                        spool.drain()
-                    spool.flush_to(name)
-                except OSError as error:
+        files = [(self._telemetry, self._telemetry_name), *((take.spool, take.name) for take in self.takes)]
+        try:
+            self.folder.mkdir(exist_ok=True)
+            if shutil.disk_usage(self.folder).free < RESERVED_BYTES:
+                self.problem = Message("The disk is nearly full, so recording has stopped. Free some space.")
+            for spool, name in files:
+                if self.problem:
                     spool.drain()
-                    self.problem = Message("Recording has stopped ({detail}). Check the disk.", detail=error.strerror)
+                spool.flush_to(name)
+        except OSError as error:
+            self.problem = Message("Recording has stopped ({detail}). Check the disk.", detail=error.strerror)
+            for spool, _name in files:
+                spool.drain()

@@ -81,7 +81,8 @@ class Results:
         """Draw the map again if there is more to draw, and write the folder when it is due or holds a new suspect."""
         self._watch.lap("flight")
         if redraw or self._sheets is None:
-            self._sheets, self._is_saved = self._chart.draw(), False
+            self._sheets, self._is_saved = None, False  # so that a failed drawing is tried again
+            self._sheets = self._chart.draw()
             self._watch.lap("align")
         started_s, folder = now_s(), self._store.folder
         is_due = last or (started_s > self._due_s and not (self._is_saved and self._alerts.is_saved))

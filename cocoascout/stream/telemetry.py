@@ -20,7 +20,7 @@ KEPT_S = 120
 FRESH_S = 1.2
 """A position this old still tells roughly where the aircraft is: slow radios send one a second."""
 SILENCE_S = 3.0
-ASK_EVERY_S = 2.0
+ASK_EVERY_S = 3.0
 RATE_HZ = 5
 STREAMS = (dialect.MAV_DATA_STREAM_POSITION, dialect.MAV_DATA_STREAM_EXTRA1, dialect.MAV_DATA_STREAM_EXTRA3)
 """ArduPilot's groups for position, attitude and gimbal. PX4 sends them unasked."""
@@ -113,6 +113,7 @@ class TelemetryLink:
                 asked_s = received_s
                 with self._lock:
                     self._follower.forget_before(received_s - KEPT_S)
+                    self._follower.track.path.drop_jumps()  # or a GPS glitch would pass for new ground
                 # Rates that a ground station has set are left alone. A udpout peer knows of us only once we speak.
                 if self.age_s > SILENCE_S and (received_s - opened_s > ASK_EVERY_S or self.address.kind == "udpout"):
                     for stream in STREAMS:

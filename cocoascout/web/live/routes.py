@@ -16,7 +16,7 @@ from cocoascout.core.i18n import _
 from cocoascout.missions.options import CardOptions
 from cocoascout.web.guard import Access, is_at_this_computer
 from cocoascout.web.live.state import state_of
-from cocoascout.web.shell import SCRIPT, create_shell
+from cocoascout.web.shell import create_shell
 
 if TYPE_CHECKING:
     from cocoascout.stream.watch import Watch
@@ -94,12 +94,6 @@ def live_blueprint(desk: Desk) -> Blueprint:
     @live.get("/alerts/<name>.jpg")
     def alert(name: str) -> Response:
         return Response(current().alerts.picture(name) or abort(404), mimetype="image/jpeg")
-
-    @live.after_request
-    def as_script(response: Response) -> Response:
-        if request.path.endswith(".js") and response.status_code == 200:
-            response.mimetype = SCRIPT
-        return response
 
     return live
 

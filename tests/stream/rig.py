@@ -1,0 +1,180 @@
+"""A small simulated flight, a real media server to carry it, and ways to wait for things."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import av
+import numpy as np
+
+from cocoascout.missions.simulated.farm import Outbreak, grow_farm
+from cocoascout.missions.simulated.flight import SimulatedFlight
+from cocoascout.stream.broadcast import LOOPBACK, send_video
+
+OUTBREAK = Outbreak(-6, -8, 6)
+PASSWORD = "s3cret@#word"
+PATIENCE_S = 90
+
+
+@cache
+def small_flight(**changes):
+    farm = grow_farm(3, side_m=48, m_per_px=0.06, outbreaks=[OUTBREAK])
+    return SimulatedFlight(farm, **{"seed": 3, "size_px": (640, 360), "height_above_takeoff_m": 46.0} | changes)
+
+
+@dataclass(frozen=True)
+class Shuttle:
+    """A flight flown to and fro without end, so that a slow machine gets another chance at every spot."""
+
+    flight: SimulatedFlight
+    duration_s: float = 1e6
+
+    @property
+    def size_px(self):
+        return self.flight.size_px
+
+    def _folded_s(self, time_s):
+        return self.flight.duration_s - abs(time_s % (2 * self.flight.duration_s) - self.flight.duration_s)
+
+    def render(self, time_s):
+        return self.flight.render(self._folded_s(time_s))
+
+    def fix(self, time_s):
+        return self.flight.fix(self._folded_s(time_s))
+
+
+def from_outbreak_m(lonlat):
+    return float(np.hypot(*(small_flight().frame.to_xy(lonlat) - (OUTBREAK.east_m, OUTBREAK.north_m))))
+
+
+def wait_for(condition, what=""):
+    deadline_s = time.monotonic() + PATIENCE_S
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline_s, f"gave up waiting {what}"
+        time.sleep(0.05)
+    return outcome
+
+
+@contextmanager
+def running(work):
+    """Run `work(stop)` on a thread. Its failure fails the test."""
+    stop, errors = threading.Event(), []
+
+    def run():
+        try:
+            work(stop)
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield stop
+    finally:
+        stop.set()
+        thread.join()
+    if errors:
+        raise errors[0]
+
+
+def publishing(flight, url, start_s):
+    """Like a camera, it tries again when the server goes."""
+
+    def publish(stop):
+        while not stop.wait(0.1):
+            with suppress(av.FFmpegError):
+                send_video(flight, url, start_s, stop)
+
+    return running(publish)
+
+
+def write_clip(flight, path, seconds, frames_per_s=10, codec="libx264", **options):
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(codec, frames_per_s, {"preset": "veryfast", "g": str(frames_per_s)} | options)
+        stream.width, stream.height = flight.size_px
+        for tick in range(round(seconds * frames_per_s)):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(flight.render(tick / frames_per_s), "rgb24")))
+        output.mux(stream.encode())
+    return path
+
+
+def free_tcp_port():
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class MediaServer:
+    """mediamtx on loopback. Anyone may publish; reading takes a password."""
+
+    def __init__(self, folder: Path):
+        self.rtsp_port, self.rtmp_port, self._settings = free_tcp_port(), free_tcp_port(), folder / "mediamtx.yml"
+        self._settings.write_text(
+            f"""
+logLevel: error
+rtspAddress: {LOOPBACK}:{self.rtsp_port}
+rtspTransports: [tcp]
+rtmpAddress: {LOOPBACK}:{self.rtmp_port}
+hls: false
+webrtc: false
+srt: false
+authInternalUsers:
+  - {{user: any, permissions: [{{action: publish}}]}}
+  - {{user: crew, pass: "{PASSWORD}", permissions: [{{action: read}}]}}
+paths: {{all_others: }}
+""",
+            encoding="utf-8",
+        )
+        self.publish_url = f"rtsp://{LOOPBACK}:{self.rtsp_port}/drone"
+        self.read_url = f"rtsp://crew:{PASSWORD}@{LOOPBACK}:{self.rtsp_port}/drone"
+
+    def start(self):
+        self._process = subprocess.Popen(["mediamtx", self._settings], cwd=self._settings.parent)
+        wait_for(lambda: self._answers(self.rtsp_port) and self._answers(self.rtmp_port), "for mediamtx")
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self, port):
+        assert self._process.poll() is None, "mediamtx did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Command:
+    """The real command, in a process of its own."""
+
+    def __init__(self, process, log):
+        self.process, self.log = process, log
+        self.url = wait_for(lambda: re.search(r"http://\S+/", log.read_text(encoding="utf-8")), "for the page")[0]
+
+    def get(self, path):
+        with build_opener(ProxyHandler({})).open(self.url + path) as response:
+            return response.read()
+
+    def state(self):
+        return json.loads(self.get("live/state"))
+
+    def found(self):
+        places = [(alert["id"], alert["place"]["at"]) for alert in self.state()["alerts"] if alert["place"]]
+        return [name for name, at in places if from_outbreak_m(at[::-1]) < 6]
+
+
+@contextmanager
+def command(log, *arguments):
+    with log.open("wb") as file:
+        process = subprocess.Popen([sys.executable, "-m", "cocoascout", *map(str, arguments)], stdout=file, stderr=file)
+        try:
+            yield Command(process, log)
+        finally:
+            process.kill()
+            process.wait()

@@ -1,0 +1,224 @@
+"""The stages after the links, fed by hand on a clock of the test's own, so that nothing here depends on speed."""
+
+import json
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import av
+import cv2
+import numpy as np
+import pytest
+from pymavlink.dialects.v20 import common as dialect
+
+from cocoascout.core.camera import to_ground
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover
+from cocoascout.core.frames import Fix
+from cocoascout.mapping.plots import Plot
+from cocoascout.mapping.shapes import disc
+from cocoascout.mapping.zones import Kind
+from cocoascout.missions.options import CardOptions
+from cocoascout.models.loading import load_model
+from cocoascout.stream import results as results_module
+from cocoascout.stream.alerts import Alerts
+from cocoascout.stream.analyst import Analyst
+from cocoascout.stream.broadcast import packets
+from cocoascout.stream.chart import Chart
+from cocoascout.stream.clock import now_s
+from cocoascout.stream.delay import aims_m
+from cocoascout.stream.recording import USUAL_DELAY_S, Recorder
+from cocoascout.stream.results import Results, opening_evidence
+from cocoascout.stream.telemetry import TelemetryLink
+from cocoascout.stream.video import Shot
+from cocoascout.survey.score import Judge
+from cocoascout.survey.store import writing
+from tests.stream.rig import Shuttle, from_outbreak_m, small_flight
+
+
+@dataclass(eq=False)
+class Reel:
+    """Stands for a take of the recording."""
+
+    delay_s: float = USUAL_DELAY_S
+    name: str = "take.ts"
+
+
+class Pilot:
+    def __init__(self, store, model, plots=None):
+        self.flight, self.start_s = Shuttle(small_flight()), now_s() - 1000
+        judge, self.alerts = Judge.of(model), Alerts(store.folder)
+        self.telemetry = TelemetryLink(None, Recorder(store.folder))
+        self.analyst = Analyst(None, self.telemetry, judge, CardOptions(), self.alerts)
+        self.chart = Chart(store, judge, self.telemetry)
+        opening = opening_evidence(store, model, "test", simulated=True)
+        self.chart.restore(opening.sites)
+        self.analyst.kept += self.chart.keyframes
+        self.results = Results(store, self.chart, self.alerts, opening, plots, None)
+
+    def send_telemetry(self, from_s, to_s):
+        link = dialect.MAVLink(None, 1, 1)
+        for time_s in np.arange(from_s, to_s, 0.2):
+            for message in link.parse_buffer(packets(link, self.flight.fix(time_s))):
+                self.telemetry.hear(message, self.start_s + time_s)
+
+    def film(self, times_s, delay_s=USUAL_DELAY_S, reel=None, spoil=lambda rgb: rgb):
+        reel = reel or Reel()
+        for time_s in times_s:
+            frame = av.VideoFrame.from_ndarray(spoil(self.flight.render(time_s)), "rgb24")
+            self.analyst.analyse(Shot(frame, reel, float(time_s), self.start_s + time_s + delay_s, now_s()))
+        return reel
+
+    def update(self, last=False):
+        while self.analyst.uncharted:
+            self.chart.add(*self.analyst.uncharted.popleft())
+        self.results.update([], redraw=True, last=last)
+        return self.results.map
+
+    def corner_error_m(self):
+        (site,), truth, errors_m = self.results.map.evidence.sites, self.flight.flight, []
+        corners_px = truth.camera.size_px * np.array([(0.1, 0.1), (0.9, 0.9)])
+        for view in site.views:
+            found = site.frame.to_lonlat(to_ground(view.camera, view.pose, site.surface, corners_px))
+            true_m = to_ground(truth.camera, truth.true_pose(view.time_s), truth.surface, corners_px)
+            errors_m += np.hypot(*(truth.frame.to_xy(found) - true_m).T).tolist()
+        return np.median(errors_m)
+
+    def alerts_at_the_outbreak(self):
+        return [a for a in self.alerts.standing() if a.suspect and from_outbreak_m(a.suspect.lonlat) < 6]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("canopy")
+
+
+@pytest.fixture
+def flying(tmp_path, model):
+    @contextmanager
+    def fly(**options):
+        with writing(tmp_path) as store:
+            yield Pilot(store, model, **options)
+
+    return fly
+
+
+@pytest.fixture
+def pilot(flying):
+    with flying() as pilot:
+        yield pilot
+
+
+def whole_flight_s(step_s=1.7):
+    return np.arange(0, small_flight().duration_s, step_s)
+
+
+@pytest.mark.parametrize("delay_s", [-0.6, 2.5])
+def test_the_delay_that_turns_reveal_corrects_frames_placed_before(pilot, delay_s):
+    pilot.send_telemetry(-8, 60)
+    times_s = whole_flight_s()
+    reel = pilot.film(times_s[:5], delay_s)
+    pilot.update()
+    assert not pilot.chart.is_delay_measured and pilot.corner_error_m() > 3
+    pilot.film(times_s[5:], delay_s, reel)
+    pilot.update()
+    assert pilot.chart.is_delay_measured and reel.delay_s == pytest.approx(delay_s, abs=0.25)
+    assert pilot.corner_error_m() < Fix.error_m
+    assert len(pilot.alerts_at_the_outbreak()) == 1
+
+
+def test_a_link_that_returns_with_another_delay_has_its_own(pilot):
+    pilot.send_telemetry(-8, 60)
+    times_s = whole_flight_s()
+    reels = pilot.film(times_s[:14], 0.2), pilot.film(times_s[14:], 1.6)
+    pilot.update()
+    assert [reel.delay_s for reel in reels] == pytest.approx([0.2, 1.6], abs=0.3)
+
+
+def test_a_leaning_camera_aims_where_the_camera_model_says():
+    flight, random = small_flight(), np.random.default_rng(2)
+    for yaw_deg, pitch_deg, roll_deg in random.uniform((-180, -12, -12), (180, 12, 12), (20, 3)):
+        pose = replace(flight.true_pose(0), east_m=0, north_m=0, up_m=46)
+        pose = replace(pose, yaw_deg=yaw_deg, pitch_deg=pitch_deg, roll_deg=roll_deg)
+        east_m, north_m = to_ground(flight.camera, pose, flight.surface, flight.camera.size_px / 2)
+        aim_m, lost = aims_m(flight.frame, [Fix(flight.lon, flight.lat, 46, None, yaw_deg, pitch_deg, roll_deg), None])
+        assert abs(aim_m - complex(east_m, -north_m)) < 0.4 and np.isnan(lost)
+
+
+def test_flying_again_keeps_no_more_frames_and_raises_no_more_alerts(pilot):
+    duration_s = small_flight().duration_s
+    pilot.send_telemetry(-8, 2 * duration_s + 5)
+    reel = pilot.film(whole_flight_s()[:8])
+    pilot.update()
+    (first,) = pilot.alerts_at_the_outbreak()
+    pilot.film(whole_flight_s()[8:], reel=reel)
+    pilot.update()
+    before = len(pilot.analyst.kept), pilot.alerts.raised
+    pilot.film(2 * duration_s - whole_flight_s()[::-2], reel=reel)
+    findings = pilot.update(last=True).findings
+    assert (len(pilot.analyst.kept), pilot.alerts.raised) == before
+    assert [alert.id for alert in pilot.alerts_at_the_outbreak()] == [first.id]
+    assert first.id in [suspect.id for suspect in findings.suspects]
+
+
+def test_one_frame_raises_nothing_and_hovering_keeps_only_a_second(pilot):
+    pilot.flight = type("Hovering", (Shuttle,), {"_folded_s": lambda *_: 3.2})(small_flight())
+    pilot.send_telemetry(-8, 60)
+    reel = pilot.film([0])
+    pilot.update()
+    assert not pilot.alerts.standing()
+    pilot.film(range(1, 30, 3), reel=reel)
+    pilot.update()
+    assert len(pilot.analyst.kept) == 2 and len(pilot.alerts_at_the_outbreak()) == 1
+
+
+def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(flying, tmp_path):
+    flight = small_flight()
+    with flying(plots=[Plot("plot", disc((flight.lon, flight.lat), 20))]) as pilot:
+        reel = pilot.film([2, 2.3])
+        assert not pilot.alerts.raised
+        pilot.film(np.arange(2.6, 9.6, 0.7), reel=reel)
+        raised = pilot.alerts.raised
+        assert raised and all(alert.suspect is None for alert in pilot.alerts.standing())
+        # Back along the same strip, after the outbreak has left the picture and the chain of pictures is broken.
+        pilot.film([20], reel=reel, spoil=lambda rgb: rgb[:, ::-1] // 2 + 30)
+        pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -0.7), reel=reel)
+        assert pilot.alerts.raised == raised
+        findings = pilot.update(last=True).findings
+    assert (findings.judged_ha, list(findings.suspects)) == (0, [])
+    assert findings.hectares(Kind.UNSEEN) == pytest.approx(0.124, abs=0.002)
+    assert len(list((tmp_path / "alerts").glob("*.jpg"))) == raised
+    assert "no position" in " ".join(json.loads((tmp_path / "summary.json").read_bytes())["assumptions"])
+
+
+def test_frames_taken_while_telemetry_was_lost_are_not_mapped(pilot):
+    pilot.send_telemetry(-8, 3)
+    pilot.send_telemetry(13, 25)
+    pilot.film(np.arange(0, 20, 1.7))
+    times_s = [view.time_s for view in pilot.update().evidence.sites[0].views]
+    assert not [time_s for time_s in times_s if 3.3 < time_s < 12.7] and min(times_s) < 3 < 13 < max(times_s)
+
+
+def test_blurred_ground_is_unseen_until_it_is_filmed_again(pilot):
+    pilot.send_telemetry(-8, 20)
+    reel = pilot.film([1, 3], spoil=lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4))
+    assert str(pilot.analyst.look.unjudged) == "the pictures are blurred"
+    assert set(np.unique(pilot.update().evidence.sites[0].cover)) == {Cover.BLURRED, Cover.NOT_PHOTOGRAPHED}
+    pilot.film([1.2, 3.2], reel=reel)
+    assert pilot.update().findings.judged_ha > 0.15
+
+
+def test_a_watch_started_again_goes_on_from_what_was_found_but_not_on_another_day(flying, monkeypatch):
+    with flying() as pilot:
+        pilot.send_telemetry(-8, 20)
+        pilot.film(whole_flight_s()[:7])
+        judged_ha, (first,) = pilot.update().findings.judged_ha, pilot.alerts_at_the_outbreak()
+    with flying() as pilot:
+        pilot.start_s += 100
+        pilot.send_telemetry(5, 60)
+        pilot.film(whole_flight_s()[9:])
+        assert pilot.update(last=True).findings.judged_ha > 1.3 * judged_ha
+        assert [alert.id for alert in pilot.alerts_at_the_outbreak()] == [first.id]
+        assert pilot.corner_error_m() < Fix.error_m
+    monkeypatch.setattr(results_module, "now_s", lambda: now_s() + 86400)
+    with pytest.raises(UserError, match="another flight"), flying():
+        pass
