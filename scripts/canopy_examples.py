@@ -96,7 +96,7 @@ def painted(seed: int, group: str) -> Labelled:
     outbreaks = [Outbreak(*rng.uniform(-20, 20, 2), rng.uniform(2.2, 6.5), symptom) for symptom in symptoms]
     if rng.random() < 0.12:
         outbreaks = [Outbreak(*rng.uniform(-8, 8, 2), rng.uniform(22, 38), symptoms[rng.integers(4)])]
-    cut_xy_m, cut_m = rng.uniform(-20, 20, 2), rng.uniform(-6, 9)
+    cut_xy_m, cut_m = rng.uniform(-20, 20, 2), rng.uniform(-3, 9)
     farm = grow_farm(
         seed,
         side_m=36,
@@ -107,9 +107,16 @@ def painted(seed: int, group: str) -> Labelled:
     )
     rgb = resized(farm.image, farm.m_per_px / M_PER_PX)
     labels = Canvas(np.full(rgb.shape[:2], FINE, np.uint8), M_PER_PX)
-    for label, radius_m in ((UNKNOWN, 2.5), (SICK, 1.1)):
-        for centre in labels.pixels(farm.trees_xy_m[farm.severity > 0]).tolist():
-            cv2.circle(labels.image, centre, round(radius_m / M_PER_PX), label, -1)
+
+    def near(trees: Array, radius_m: float) -> Array:
+        discs = np.zeros_like(labels.image)
+        for centre in labels.pixels(farm.trees_xy_m[trees]).tolist():
+            cv2.circle(discs, centre, round(radius_m / M_PER_PX), 1, -1)
+        return discs > 0
+
+    # A sick tree shows only where no healthy neighbour overhangs it.
+    labels.image[near(farm.severity > 0, 2.5)] = UNKNOWN
+    labels.image[near(farm.severity > 0, 1.3) & ~near(farm.severity == 0, 2.4)] = SICK
     places = np.vstack([_anywhere(rng, labels.image, SICK, 20), _anywhere(rng, labels.image, FINE, 80)])
     return Labelled("painted", group, rgb, labels.image, places)
 
@@ -141,7 +148,7 @@ def augmented(frame: Labelled, rng: np.random.Generator) -> Labelled:
     rgb = cv2.transform(rgb, gains[:, None] * (grey + rng.uniform(0.75, 1.2) * (np.eye(3) - grey)))
     haze = max(0, rng.uniform(-0.1, 0.1))
     rgb = cv2.LUT(rgb, as_bytes(255 * (haze + (1 - haze) * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.2, 0.2)))))
-    if rng.random() < 0.4:
-        jpeg = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))))[1]
+    if rng.random() < 0.6:
+        jpeg = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 98))))[1]
         rgb = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
     return replace(frame, rgb=rgb, labels=cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST))

@@ -31,7 +31,7 @@ MEMORY_CELLS = 24000
 WIDTHS = ((64, 16), (96, 16), (192, 32))
 """The features of each CNN output and of the ViT, before and after projection."""
 SICK_CELLS = 60
-FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 300, "painted": 300}
+FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 600, "painted": 1000}
 """The most that one frame gives."""
 FOLDS = (("flight1", "B01"), ("flight2", "B02"), ("park", "B03"), ("B05", "unseen farms"))
 """The groups left out together: no two are of one data set."""
@@ -40,10 +40,10 @@ MANIFEST = Manifest(
     name="canopy",
     kind="canopy",
     classes=("healthy", "declining"),
-    threshold=0.55,
+    threshold=0.6,
     m_per_px=examples.M_PER_PX,
     max_m_per_px=0.2,
-    preprocessing=asdict(Settings(FEATURES, pass_mark=0.15, fading_share=0.25)),
+    preprocessing=asdict(Settings(FEATURES, pass_mark=0.2, fading_share=0.22)),
     backbones=(CNN, VIT),
     description="Finds crowns that are yellowing, thinning or dead, seen from above. It says where to go and look.",
     training_data=(
@@ -110,21 +110,26 @@ def describe(frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
         fine_weight = 2 * max(len(sick), 60 if frame.source == "park" else 3) / max(len(fine), 20)
         is_sick = np.arange(len(features)) < len(sick)
         weights = np.where(is_sick, 1, fine_weight) * (0.6 if frame.source in ("painted", "recoloured") else 1)
-        parts.append(Memory(features, is_sick, weights))
+        parts.append(Memory(features.astype(np.float16), is_sick, weights))
         groups += [frame.group] * len(features)
     return Pool(joined(parts), np.array(groups))
 
 
-def fit(folder: Path, manifest: Manifest, cells: Memory) -> Manifest:
+def fit(folder: Path, manifest: Manifest, pool: Pool, left_out: Sequence[str] = ()) -> Manifest:
     """Project the cells' features, keep the cells that teach most, and write the model."""
+    taught = ~np.isin(pool.groups, left_out)
+    cells = pool.cells[taught]
     colour, *blocks = np.split(cells.features, -np.cumsum([width for width, _ in WIDTHS[::-1]])[::-1], axis=1)
     projections = []
     for block, (_, kept) in zip(blocks, WIDTHS):
-        spread = block[::4].std(axis=0) + 1e-6
-        projections.append((PCA(kept, svd_solver="covariance_eigh").fit(block[::4] / spread).components_ / spread).T)
+        sample = block[::10].astype(np.float32)
+        spread = sample.std(axis=0) + 1e-6
+        projections.append((PCA(kept, svd_solver="covariance_eigh").fit(sample / spread).components_ / spread).T)
     features = np.hstack([colour, *map(np.matmul, blocks, projections)])
-    rough = fit_head(features[::2], cells.sick[::2].astype(int), SCREEN, cells.weights[::2]).predict(features)[:, 1]
-    odds = cells.weights * np.where(cells.sick, 1, 0.7 + 3 * rough)
+    rough = fit_head(features[::3], cells.sick[::3].astype(int), SCREEN, cells.weights[::3]).predict(features)[:, 1]
+    # Look-alikes are sought hardest where the labels are sure. In the forests, many are sick crowns left unboxed.
+    keenness = np.where(np.isin(pool.groups[taught], ("farms", "park")), 25, 3)
+    odds = cells.weights * np.where(cells.sick, 1, 0.7 + keenness * rough)
     rng = np.random.default_rng(0)
     chosen = rng.permutation(rng.choice(len(odds), MEMORY_CELLS, replace=False, p=odds / odds.sum()))
     memory = Memory(features[chosen], cells.sick[chosen], np.ones(len(chosen), np.float32))
@@ -136,7 +141,7 @@ def measure(pool: Pool, frames: Sequence[Labelled]) -> tuple[Figure, ...]:
     results = defaultdict(list)
     for fold in FOLDS:
         with tempfile.TemporaryDirectory() as folder:
-            fit(Path(folder), MANIFEST, pool.cells[~np.isin(pool.groups, fold)])
+            fit(Path(folder), MANIFEST, pool, fold)
             model = load_model(folder)
         for frame in (frame for frame in frames if frame.group in fold):
             x, y, labels = frame.places_px.astype(int).T
@@ -153,8 +158,8 @@ def measure(pool: Pool, frames: Sequence[Labelled]) -> tuple[Figure, ...]:
         flagged = scores >= MANIFEST.threshold
         if sick.any():
             figures.append(Figure("tile AUC", round(roc_auc_score(sick, scores), 3), data))
-            figures.append(Figure("share of sick places flagged", round(flagged[sick].mean(), 3), data))
-        figures.append(Figure("share of other places flagged", round(flagged[~sick].mean(), 3), data))
+            figures.append(Figure("share of sick places flagged", round(float(flagged[sick].mean()), 3), data))
+        figures.append(Figure("share of other places flagged", round(float(flagged[~sick].mean()), 3), data))
     return tuple(figures)
 
 
@@ -171,7 +176,7 @@ def main() -> None:
     ]
     pool = describe(training_frames(real, rng), rng)
     figures = measure(pool, real + [examples.painted(seed, "unseen farms") for seed in range(30)])
-    write_card(arguments.out, fit(arguments.out, replace(MANIFEST, figures=figures), pool.cells))
+    write_card(arguments.out, fit(arguments.out, replace(MANIFEST, figures=figures), pool))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.missions.simulated.canvas import Canvas, as_bytes
 
-LEAF_SHARES = (0.0, 0.06, 0.14, 0.24, 0.38, 0.6, 1.0)
+LEAF_SHARES = (0.0, 0.05, 0.1, 0.16, 0.23, 0.32, 0.45, 0.65, 1.0)
 """The stages of leaf loss at which a shape is kept."""
 BARK = 1
 LEAF_KINDS = 254
@@ -26,6 +26,17 @@ class Species:
     shadow_light: float
 
 
+@dataclass(frozen=True)
+class Habit:
+    relief: float
+    """How much brighter the top of a crown is than its rim."""
+    slimness: float
+    sprays: int
+    kinds_in_spray: int
+    """With few, flush and withered leaves come in clumps; with many, they are scattered."""
+    limb_width: float
+
+
 def draw_species(
     rng: np.random.Generator,
     m_per_px: float,
@@ -36,12 +47,18 @@ def draw_species(
     bark: Array,
     to_sun: Array,
 ) -> Species:
-    relief, slimness = rng.uniform(0.1, 0.55), rng.uniform(0.17, 0.36)
-    drawn = [_shape(rng, radius_m / m_per_px, leaf_m / m_per_px, slimness, relief) for _ in range(shapes)]
-    return Species(radius_m, drawn, bark, to_sun, rng.uniform(0.5, 0.9))
+    habit = Habit(
+        relief=rng.uniform(0.1, 0.55),
+        slimness=rng.uniform(0.17, 0.36),
+        sprays=int(rng.choice([50, 120, 600])),
+        kinds_in_spray=int(rng.choice([25, 90, LEAF_KINDS])),
+        limb_width=rng.uniform(0.015, 0.04),
+    )
+    drawn = [_shape(rng, radius_m / m_per_px, leaf_m / m_per_px, habit) for _ in range(shapes)]
+    return Species(radius_m, drawn, bark, to_sun, rng.uniform(0.55, 0.98))
 
 
-def _shape(rng: np.random.Generator, radius_px: float, leaf_px: float, slimness: float, relief: float) -> list[Array]:
+def _shape(rng: np.random.Generator, radius_px: float, leaf_px: float, habit: Habit) -> list[Array]:
     """Leaves in sprays along forked branches. Points are complex numbers, in crown radii from the trunk."""
     size = int(2.5 * radius_px) | 1
     sprite = np.zeros((size, size, 2), np.uint8)
@@ -54,22 +71,22 @@ def _shape(rng: np.random.Generator, radius_px: float, leaf_px: float, slimness:
     forks = rng.uniform(0.3, 0.55, limbs) * np.exp(2j * np.pi * (np.arange(limbs) + rng.random(limbs) * 0.7) / limbs)
     starts = np.repeat(forks, 3) * rng.uniform(0.5, 1, 3 * limbs)
     tips = starts + 0.45 * starts / abs(starts) * np.exp(1j * rng.normal(0, 0.6, 3 * limbs))
-    for ends, width in ((np.stack([0 * forks, forks], 1), 0.035), (np.stack([starts, tips], 1), 0.015)):
+    for ends, width in ((np.stack([0 * forks, forks], 1), habit.limb_width), (np.stack([starts, tips], 1), 0.015)):
         lines = list(pixels(ends))
         cv2.polylines(sprite, lines, False, (BARK, 128), max(1, round(width * radius_px)), shift=SUBPIXEL_BITS)
 
-    leaf = max(leaf_px, 2.0) / radius_px
-    count = int(min(3.0 / (leaf**2 * slimness), 2500))
-    sprays = np.sqrt(rng.uniform(0, 0.85, 50)) * np.exp(2j * np.pi * rng.random(50))
+    leaf, slimness = max(leaf_px, 2.0) / radius_px, habit.slimness
+    count = int(min(3.0 / (leaf**2 * slimness), 3500))
+    sprays = np.sqrt(rng.uniform(0, 0.9, habit.sprays)) * np.exp(2j * np.pi * rng.random(habit.sprays))
     spray = rng.integers(0, len(sprays), count)
-    offset = rng.normal(0, 0.11, count) + 1j * rng.normal(0, 0.11, count)
+    offset = rng.normal(0, 0.11, (count, 2)) @ (1, 1j)
     centre = sprays[spray] + offset
+    centre /= np.maximum(abs(centre) / 1.08, 1)
     along = leaf / 2 * rng.uniform(0.7, 1.3, count) * np.exp(1j * (np.angle(offset) + rng.normal(0, 0.6, count)))
     outline = np.array([-1, -0.4 + 2j * slimness, 0.4 + 2j * slimness, 1, 0.4 - 2j * slimness, -0.4 - 2j * slimness])
     corners = pixels(centre[:, None] + along[:, None] * (outline.real + 0.8j * outline.imag))
-    # Leaves of one spray are of neighbouring kinds, so that flush and yellowing come in clumps.
-    kinds = 2 + (spray * 5 + rng.integers(0, 25, count)) % LEAF_KINDS
-    light = (1 + relief * (0.45 - abs(centre) ** 2)) * rng.normal(1, 0.09, len(sprays))[spray]
+    kinds = 2 + (spray * 5 + rng.integers(0, habit.kinds_in_spray, count)) % LEAF_KINDS
+    light = (1 + habit.relief * (0.45 - abs(centre) ** 2)) * rng.normal(1, 0.09, len(sprays))[spray]
     inks = np.column_stack([kinds, as_bytes(128 * light * np.linspace(0.85, 1.05, count))]).tolist()
     stages, done = [], 0
     for share in LEAF_SHARES:

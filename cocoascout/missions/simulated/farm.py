@@ -75,7 +75,7 @@ def _plant(rng: np.random.Generator, extent_m: float) -> Array:
     steps = np.arange(-0.75 * extent_m, 0.75 * extent_m, SPACING_M)
     rows = np.add.outer(steps, 1j * steps).ravel() * np.exp(1j * rng.uniform(0, np.pi))
     xy_m = np.column_stack([rows.real, rows.imag]) + rng.normal(0, rng.uniform(0.2, 0.55), (len(rows), 2))
-    kept = (abs(xy_m).max(axis=1) < extent_m / 2 + 1) & (rng.random(len(xy_m)) > rng.uniform(0.005, 0.05))
+    kept = (abs(xy_m).max(axis=1) < extent_m / 2 + 1) & (rng.random(len(xy_m)) > rng.uniform(0, 0.04))
     return rng.permutation(xy_m[kept])
 
 
@@ -101,15 +101,16 @@ def _paint_cocoa(
     """Returns the colour of healthy leaves."""
     green = colour(rng, (80, 120), (0.38, 0.7), (0.33, 0.56))
     yellow, withered = colour(rng, (46, 68), (0.5, 0.8), (0.55, 0.8)), colour(rng, (24, 44), (0.35, 0.65), (0.4, 0.65))
-    flush = colour(rng, (-12, 22), (0.4, 0.7), (0.45, 0.75))
-    flushing, mottle, variety = rng.uniform(0.04, 0.3), rng.uniform(0.08, 0.22), rng.uniform(0.02, 0.06)
+    flush = colour(rng, (-12, 28), (0.35, 0.7), (0.42, 0.8))
+    flushing, mottle, variety = rng.uniform(0.04, 0.4), rng.uniform(0.06, 0.26), rng.uniform(0.02, 0.06)
+    sparse = rng.uniform(0.2, 0.42)
     cocoa = draw_species(
         rng,
         canvas.m_per_px,
-        radius_m=rng.uniform(1.75, 2.2),
-        leaf_m=rng.uniform(0.22, 0.42),
+        radius_m=rng.uniform(1.8, 2.45),
+        leaf_m=rng.uniform(0.19, 0.42),
         shapes=6,
-        bark=colour(rng, (20, 50), (0.05, 0.35), (0.35, 0.75)),
+        bark=colour(rng, (20, 50), (0.05, 0.35), (0.42, 0.78)),
         to_sun=0.2 * to_sun,
     )
     # Each tree has its own random numbers, so that felling or infecting one changes no other.
@@ -120,9 +121,9 @@ def _paint_cocoa(
         leaves = np.tile(green * own.normal(1, 0.08) * own.normal(1, variety, 3), (LEAF_KINDS, 1))
         leaf_share = 1.0
         if not sick and own.random() < flushing:
-            leaves = tint(leaves, own, flush, own.uniform(0.05, 0.4))
+            leaves = tint(leaves, own, flush, own.uniform(0.04, 0.35))
         elif sick and symptom == "thinning":
-            leaf_share = 0.36 - 0.3 * sick
+            leaf_share = sparse * (1.25 - sick)
         elif sick:
             leaves += (yellow - leaves) * np.clip(own.normal(sick + 0.1, 0.25, (LEAF_KINDS, 1)), 0, 1)
             if symptom == "mixed":

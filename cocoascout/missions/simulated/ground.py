@@ -24,13 +24,15 @@ class Clearings:
     path_widths_m: Array
     yards_xy_m: Array
     yard_radii_m: Array
+    verge_m: float
+    """From the edge of a path or yard to the nearest trunks."""
 
     def hold(self, xy_m: Array) -> Array:
         """Which of these places have no room for a tree."""
-        yards = np.linalg.norm(xy_m[:, None] - self.yards_xy_m, axis=2) < self.yard_radii_m + 1
+        yards = np.linalg.norm(xy_m[:, None] - self.yards_xy_m, axis=2) < self.yard_radii_m + self.verge_m
         taken: Array = yards.any(axis=1)
         for path, width_m in zip(self.paths_xy_m, self.path_widths_m):
-            taken |= np.linalg.norm(xy_m[:, None] - path, axis=2).min(axis=1) < width_m / 2 + 1
+            taken |= np.linalg.norm(xy_m[:, None] - path, axis=2).min(axis=1) < width_m / 2 + self.verge_m
         return taken
 
 
@@ -44,7 +46,9 @@ def lay_out(rng: np.random.Generator, side_m: float, extent_m: float) -> Clearin
         paths.append(np.column_stack([path.real, path.imag]))
     yards = side_m * (rng.uniform(0.5, 0.62, 4) + 1j * rng.uniform(-0.4, 0.4, 4)) * 1j ** np.arange(4)
     widths_m = np.array([rng.uniform(0.8, 2.5), rng.uniform(2.5, 5)])
-    return Clearings(paths, widths_m, np.column_stack([yards.real, yards.imag]), rng.uniform(3, 6.5, 4))
+    return Clearings(
+        paths, widths_m, np.column_stack([yards.real, yards.imag]), rng.uniform(3, 6, 4), rng.uniform(0.8, 2.8)
+    )
 
 
 def paint_ground(
@@ -57,10 +61,10 @@ def paint_ground(
         cv2.polylines(coarse.image, [coarse.pixels(path)], False, (255,), round(width_m / COARSE_M))
     for centre, radius_m in zip(coarse.pixels(clearings.yards_xy_m).tolist(), clearings.yard_radii_m):
         cv2.circle(coarse.image, centre, round(radius_m / COARSE_M), (255,), -1)
-    bare = cv2.blur(coarse.image, (5, 5)) / np.float32(255)
+    bare = cv2.blur(coarse.image, (int(rng.choice([2, 3, 5])),) * 2) / np.float32(255)
     bare = np.clip(bare * (1.6 + 0.3 * clouds(rng, size, 4)) - 0.3, 0, 1)[..., None]
     weedy = np.clip(clouds(rng, size, 30) + 0.5 * clouds(rng, size, 3) + rng.uniform(-2.5, 0), 0, 1)[..., None]
-    litter, weeds = colour(rng, (18, 45), (0.25, 0.6), (0.25, 0.55)), colour(rng, (70, 115), (0.4, 0.7), (0.3, 0.6))
+    litter, weeds = colour(rng, (18, 45), (0.25, 0.6), (0.16, 0.55)), colour(rng, (70, 115), (0.4, 0.7), (0.3, 0.6))
     soil = colour(rng, (12, 45), (0.2, 0.62), (0.5, 0.85))
     floor = (litter + weedy * (weeds - litter)) * (1 - bare) + soil * bare
 
@@ -71,8 +75,8 @@ def paint_ground(
     size_px = round(extent_m / m_per_px)
     canvas = Canvas(cv2.resize(as_bytes(floor * light[..., None]), (size_px, size_px)), m_per_px)
     # Fallen leaves are coarser than bare soil.
-    speckle_px = round(extent_m / rng.uniform(0.08, 0.16))
-    roughness = cv2.resize(rng.uniform(0.06, 0.22) * (1 - rng.uniform(0.4, 0.9) * bare), (speckle_px, speckle_px))
+    speckle_px = round(extent_m / rng.uniform(0.06, 0.2))
+    roughness = cv2.resize(rng.uniform(0.05, 0.36) * (1 - rng.uniform(0.4, 0.9) * bare), (speckle_px, speckle_px))
     canvas.shine(cv2.merge([1 + roughness * clouds(rng, speckle_px, 1)] * 3))
     for centre_m, radius_m in zip(clearings.yards_xy_m, clearings.yard_radii_m):
         (_paint_hut if rng.random() < 0.7 else _paint_pond)(canvas, rng, centre_m, radius_m)

@@ -63,8 +63,7 @@ def colour_features(rgb: Rgb, frame: Surroundings, cells: Cells) -> Array:
         frame.against_reference(tones(around(frame.means, size)[cells])) for size in (1, 3, 5, 11)
     )
     own, square = cv2.merge(cell), np.ones((3, 3), np.uint8)
-    greenness, _, warmth, brightness = frame.against_reference(tones(rgb))
-    shares = _pixel_shares(greenness, warmth, brightness)
+    shares = _pixel_shares(rgb, frame)
     return np.dstack(
         [
             *tones(around(frame.means, 3)[cells]),
@@ -79,23 +78,32 @@ def colour_features(rgb: Rgb, frame: Surroundings, cells: Cells) -> Array:
     )
 
 
-def _pixel_shares(greenness: Array, warmth: Array, brightness: Array) -> Array:
-    """How much of each cell is brown, grey, gap, yellow, shaded leaf and twig. A cell's mean hides thin branches."""
-    faded, lit, warm = (np.clip(x, 0, 1) for x in (-4 * greenness - 1.3, 2 * brightness + 0.8, 3 * warmth - 0.4))
+def _pixel_shares(rgb: Rgb, frame: Surroundings) -> Array:
+    """How much of each cell is brown, grey, gap, yellow, shade, twig and red leaf. A cell's mean hides thin branches."""
+    own = tones(rgb)
+    greenness, _, warmth, brightness = frame.against_reference(own)
+    faded, lit, warm = _ramp(greenness, -0.325, -0.575), _ramp(brightness, -0.4, 0.1), _ramp(warmth, 0.13, 0.47)
     detail = brightness - cv2.blur(brightness, (5, 5))
-    pale, sunny = faded * lit, (1 - faded) * lit
+    pale = faded * lit
+    sunny = lit - pale
     shares = (
         pale * warm,
         pale * (1 - warm),
         faded - pale,
         sunny * warm,
-        1 - faded - sunny,
+        sunny,
         np.maximum(detail, 0) * faded,
         np.abs(detail),
-        np.maximum(-greenness - 0.3, 0) * np.exp(brightness),
-        np.clip(-greenness - 0.9, 0, 1),
+        np.maximum(-0.3 - greenness, 0) * np.exp(brightness),
+        _ramp(own[1], -0.02, 0.12) * lit,
     )
     return np.dstack([per_cell(share) for share in shares])
+
+
+def _ramp(values: Array, zero_at: float, one_at: float) -> Array:
+    ramp: Array = values - np.float32(zero_at)
+    ramp *= np.float32(1 / (one_at - zero_at))
+    return ramp.clip(0, 1, out=ramp)
 
 
 def fading(features: Array) -> Array:
