@@ -1,5 +1,6 @@
 """Work orders as A4 sheets to sign, with their corners for a GPS unit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,7 @@ def order_files(evidence: Evidence, findings: Findings, orders: Sequence[Order])
         zones={kind: findings.shapes(kind, Status.CONFIRMED) for kind in Kind},
         plots=[areas.plot.shape for areas in findings.plots],
         unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in findings.plots},
+        waiting=Counter(suspect.plot for suspect in findings.suspects if suspect.status == Status.SUSPECTED),
         corners_per_sheet=MAX_CORNERS,
     )
     return {f"orders-{language()}.html": page, "orders.gpx": gpx(_("Corners of the removal zones"), points)}

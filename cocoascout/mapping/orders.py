@@ -1,7 +1,7 @@
 """The work that confirmed outbreaks call for, plot by plot."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,17 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.plots import Plot
+from cocoascout.mapping.rules import Rules
 from cocoascout.mapping.shapes import (
     METRE_DEG,
-    NOTHING,
     Shape,
     area_m2,
     frame_at,
+    grown,
     hectares,
     merged,
     polygons,
+    to_degrees,
     to_metres,
 )
 from cocoascout.mapping.suspects import Status, Suspect
@@ -44,7 +46,7 @@ class Order:
     trees: int
     seedlings: int
     neighbours: Mapping[str, float]
-    """Hectares of the same zones that other plots must fell."""
+    """The other plots that the same outbreaks reach, with all the hectares that each must fell."""
     beyond_plots_ha: float
     """Where the zones run on into land that is in no plot. It is on no other order, and within this one's corners."""
     corners: Sequence[Array]
@@ -69,59 +71,72 @@ class Order:
         }
 
 
+@dataclass(frozen=True)
+class Share:
+    plot: Plot | None
+    own: list[Shape] = field(default_factory=list)
+    beyond: list[Shape] = field(default_factory=list)
+
+
 def work_orders(findings: Findings) -> list[Order]:
     """One for each plot with work to do, then one for each group of outbreaks that stand in no plot."""
-    zones = polygons(findings.shapes(Kind.REMOVAL, Status.CONFIRMED))
-    confirmed = [suspect for suspect in findings.suspects if suspect.status == Status.CONFIRMED]
-    plots = [areas.plot for areas in findings.plots]
-    plot_index, hearts = (
-        shapely.STRtree([p.shape for p in plots]),
-        shapely.points(np.reshape([s.lonlat for s in confirmed], (-1, 2))),
-    )
-    causes = [[confirmed[i] for i in np.flatnonzero(shapely.intersects(zone, hearts))] for zone in zones]
-    shares: dict[int, dict[int, Shape]] = {}  # by plot, then by zone; plots past the end of the list are unmapped land
-    beyond: dict[int, list[Shape]] = {}
-    strays: dict[int, Shape] = {}
-    for zone, rest in enumerate(zones):
-        holders = []
-        for plot in sorted(plot_index.query(rest, "intersects").tolist()):
-            if area_m2(share := merged(rest & plots[plot].shape)) >= LEAST_M2:
-                shares.setdefault(plot, {})[zone], rest = share, merged(rest - plots[plot].shape)
-                holders.append(plot)
-        if area_m2(rest) < LEAST_M2:
-            continue
-        if holders and all(suspect.plot is not None for suspect in causes[zone]):
-            beyond.setdefault(max(holders, key=lambda plot: shares[plot][zone].area), []).append(rest)
-        else:
-            strays[zone] = rest
-    for number, group in enumerate(polygons(merged([s.buffer(ONE_SHEET_M / 2 * METRE_DEG) for s in strays.values()]))):
-        shares[len(plots) + number] = {zone: rest for zone, rest in strays.items() if group.intersects(rest)}
-
+    rules, confirmed = findings.rules, [suspect for suspect in findings.suspects if suspect.status == Status.CONFIRMED]
+    reaches = shapely.STRtree([_reach(suspect, rules) for suspect in confirmed])
     kinds = {kind: shapely.STRtree(findings.shapes(kind, Status.CONFIRMED)) for kind in Kind if kind != Kind.UNSEEN}
+    shares = _divide(kinds[Kind.REMOVAL].geometries, [areas.plot for areas in findings.plots], confirmed)
+    removals = [merged(share.own) for share in shares]
+    removals_ha, index = [hectares(removal) for removal in removals], shapely.STRtree(removals)
     orders = []
-    for plot, own in sorted(shares.items()):
-        removal, spill = merged(list(own.values())), merged(beyond.get(plot, [NOTHING]))
+    for share, removal in zip(shares, removals):
+        causes = sorted(reaches.query(removal, "intersects").tolist())
+        others = sorted(set(index.query(reaches.geometries[causes], "intersects")[1].tolist()))
         ground = {kind: merged(tree.geometries[tree.query(removal)]) & removal for kind, tree in kinds.items()}
-        planted_m2 = {kind: float(area_m2(shape - findings.rules.not_cocoa)) for kind, shape in ground.items()}
-        neighbours = {
-            plots[other].label: hectares([theirs[zone] for zone in own.keys() & theirs.keys()])
-            for other, theirs in sorted(shares.items())
-            if other != plot and other < len(plots) and own.keys() & theirs.keys()
-        }
+        trees, seedlings = (
+            rules.trees_in(float(area_m2(merged(ground[kind]) - rules.not_cocoa)))
+            for kind in (Kind.REMOVAL, Kind.REPLANT)
+        )
         orders.append(
             Order(
-                plot=plots[plot] if plot < len(plots) else None,
-                outbreaks=[suspect for zone in own for suspect in causes[zone]],
+                plot=share.plot,
+                outbreaks=[confirmed[cause] for cause in causes],
                 removal=removal,
                 hectares={kind: hectares(shape) for kind, shape in ground.items()},
-                trees=findings.rules.trees_in(planted_m2[Kind.REMOVAL]),
-                seedlings=findings.rules.trees_in(planted_m2[Kind.REPLANT]),
-                neighbours=neighbours,
-                beyond_plots_ha=hectares(spill),
-                corners=_corners(merged([removal, spill])),
+                trees=trees,
+                seedlings=seedlings,
+                neighbours={p.label: removals_ha[i] for i in others if (p := shares[i].plot) and p is not share.plot},
+                beyond_plots_ha=hectares(share.beyond),
+                corners=_corners(merged([removal, *share.beyond])),
             )
         )
     return orders
+
+
+def _reach(suspect: Suspect, rules: Rules) -> Shape:
+    frame = frame_at(suspect.outline)
+    return to_degrees(frame, grown(to_metres(frame, suspect.outline), rules.removal_for(suspect.trees)))
+
+
+def _divide(zones: Sequence[Shape], plots: Sequence[Plot], confirmed: Sequence[Suspect]) -> list[Share]:
+    """Give each piece of the removal zones to one order. Where plots overlap, the first in the file takes it."""
+    index, shares, strays = shapely.STRtree([plot.shape for plot in plots]), [Share(plot) for plot in plots], []
+    off_plots = shapely.multipoints(np.reshape([s.lonlat for s in confirmed if s.plot is None], (-1, 2)))
+    for zone in zones:
+        rest, pieces = zone, {}
+        for holder in sorted(index.query(zone, "intersects").tolist()):
+            if area_m2(piece := merged(rest & plots[holder].shape)) >= LEAST_M2:
+                shares[holder].own.append(piece)
+                rest, pieces[holder] = merged(rest - plots[holder].shape), piece
+        parts = polygons(rest)
+        for part in parts[area_m2(parts) >= LEAST_M2]:
+            if pieces and not part.intersects(off_plots):
+                border = part.buffer(METRE_DEG)
+                _, nearest = max((border.intersection(piece).area, holder) for holder, piece in pieces.items())
+                shares[nearest].beyond.append(part)
+            else:
+                strays.append(part)
+    groups = polygons(merged(shapely.buffer(np.array(strays, object), ONE_SHEET_M / 2 * METRE_DEG)))
+    shares += [Share(None, [stray for stray in strays if group.intersects(stray)]) for group in groups]
+    return [share for share in shares if share.own]
 
 
 def _corners(ground: Shape) -> list[Array]:
@@ -135,7 +150,9 @@ def _corners(ground: Shape) -> list[Array]:
             shapely.distance(shapely.points(shapely.get_coordinates(a.segmentize(0.2))), b).max()
             for a, b in zip(parts_m, rough)
         ]
-        rings = shapely.get_rings(polygons(merged(shapely.buffer(rough, cut_m, join_style="mitre"))))
+        # Never by nearly nothing, which GEOS can answer with an empty shape.
+        pegged = merged(shapely.buffer(rough, np.maximum(cut_m, 0.01), join_style="mitre"))
+        rings = shapely.get_rings(polygons(pegged))
         if (shapely.get_num_points(rings) - 1).sum() <= MAX_CORNERS:
             break
     return [frame.to_lonlat(shapely.get_coordinates(ring)[:-1]) for ring in rings]

@@ -66,8 +66,8 @@ class Sketch:
         return "M" + " ".join(f"{x},{y}" for x, y in self.at(lonlat).tolist())
 
     def path(self, shapes: Sequence[Shape]) -> str:
-        parts = polygons(shapes)
-        clipped = shapely.intersection(parts[shapely.intersects(self.window, parts)], self.window)
+        every = np.array(shapes, object)
+        clipped = shapely.intersection(every[shapely.intersects(self.window, every)], self.window)
         return "".join(self.line(shapely.get_coordinates(ring)) + "Z" for ring in shapely.get_rings(polygons(clipped)))
 
     def background(self) -> str | None:

@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -86,9 +87,9 @@ def ground_picture(site: Site, box_m: Array, size_px: tuple[int, int]) -> Image.
     """The mosaic between a north-west and a south-east corner, blank where nothing was photographed."""
     picture = Image.new("RGB", size_px, BLANK)
     if site.mosaic:
-        mosaic, grid = Image.open(io.BytesIO(site.mosaic.jpeg)), site.mosaic.grid
-        shrink = min(1.0, grid.cell_m * size_px[0] / (box_m[1, 0] - box_m[0, 0]))
-        mosaic.draft("RGB", (math.ceil(mosaic.width * shrink), math.ceil(mosaic.height * shrink)))
+        grid = site.mosaic.grid
+        cells_per_px = (box_m[1, 0] - box_m[0, 0]) / grid.cell_m / size_px[0]
+        mosaic = _decoded(site.mosaic.jpeg, 2 ** int(math.log2(max(cells_per_px, 1))))
         in_mosaic = grid.to_cells(box_m) * mosaic.size / (grid.columns, grid.rows)
         seen = Image.fromarray(site.cover != Cover.NOT_PHOTOGRAPHED)
         picture.paste(
@@ -106,6 +107,15 @@ def as_jpeg(image: Image.Image, quality: int = 80) -> bytes:
 
 def data_url(content: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@lru_cache(maxsize=2)
+def _decoded(jpeg: bytes, shrink: int) -> Image.Image:
+    """Kept, since every order and every review of a survey cuts from the same mosaic."""
+    image = Image.open(io.BytesIO(jpeg))
+    image.draft("RGB", (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+    image.load()
+    return image
 
 
 def _subject(site: Site, positions_m: Array, suspect: Suspect, closeups: bool) -> Subject:

@@ -64,6 +64,8 @@ def read_rules(path: Path) -> Rules:
             file=path.name,
             detail=error,
         ) from error
+    if not written:
+        raise UserError("{file} holds no rule. Write one to a line, such as: removal_m = 12.5", file=path.name)
     settings = _known(path, written, ("removal_m", "cordon_m", "tree_spacing_m", "threshold", "not_cocoa", "larger"))
     steps, ground = settings.pop("larger", []), settings.pop("not_cocoa", None)
     figures = {name: _number(path, name, value) for name, value in settings.items()}

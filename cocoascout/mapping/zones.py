@@ -26,6 +26,7 @@ from cocoascout.mapping.shapes import (
 from cocoascout.mapping.suspects import Status, Suspect, extent
 
 SLIVER_M2 = 0.01
+SEAM_M = 0.002
 NEIGHBOURHOOD_DEG = 0.01
 """Outbreaks further apart than twice this cannot share a zone under any rules, so each group gets its own frame."""
 
@@ -44,7 +45,7 @@ class Zone:
     status: Status | None
     """Suspected zones are provisional. None for unseen ground."""
     shape: Shape
-    """One polygon, in longitude and latitude. Zones of one kind never overlap."""
+    """One polygon, in longitude and latitude. Zones of one kind do not overlap."""
     cause: Cover | None = None
     """Why it is unseen."""
 
@@ -109,7 +110,7 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
         if not own.any():
             continue
         outbreak, cleared = merged(outlines_m[own]) - firm_outbreak, merged(removals_m[counted])
-        removal = cleared - firm_removal
+        removal = cleared if firm_removal.is_empty else _beyond(cleared, firm_removal)
         replant = merged(merged(grown(polygons(merged([cleared, not_cocoa_m])), -rules.cordon_m)) & removal)
         shapes_m = {
             Kind.OUTBREAK: outbreak,
@@ -120,6 +121,13 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
         for kind, shape_m in shapes_m.items():
             yield from (Zone(kind, status, part) for part in _parts(to_degrees(frame, polygons(shape_m))))
         firm_outbreak, firm_removal = outbreak, removal
+
+
+def _beyond(cleared_m: Shape, firm_m: Shape) -> Shape:
+    """The two overlap by a hair. Rounding would otherwise open a crack between them, which reads as standing cocoa."""
+    parts_m = polygons(cleared_m - firm_m)
+    wider_m = shapely.buffer(parts_m[shapely.area(parts_m) > SEAM_M**2], SEAM_M, join_style="mitre")
+    return merged(merged(wider_m) & cleared_m)
 
 
 def _flown(site: Site, photographed: Shape) -> Shape:

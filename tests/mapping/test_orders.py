@@ -68,6 +68,15 @@ def test_all_confirmed_ground_is_ordered_once_and_lies_within_the_corners(tmp_pa
         assert pegged.area < 1.2 * (order.hectares[Kind.REMOVAL] + order.beyond_plots_ha) * 1e4 + 5
 
 
+def test_plots_wholly_inside_a_zone_are_pegged_at_their_own_corners(tmp_path):
+    edges = np.arange(-30, 30, 9.875)
+    plots = [make_plot(f"{x} {y}", (x, y, x + 9.875, y + 9.875)) for x in edges for y in edges]
+    orders = orders_for(tmp_path, [(0, 0, 50)], plots)
+    assert [len(ring) for order in orders for ring in order.corners if not order.beyond_plots_ha] == [4] * (
+        len(plots) - 1
+    )
+
+
 def test_written_orders_never_outlive_their_verdicts(tmp_path):
     evidence = make_evidence()
     first, *others = confirmed(tmp_path, evidence, [WEST, EAST]).suspects

@@ -26,6 +26,7 @@ def test_the_shipped_file_holds_the_defaults_and_its_examples_work(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# removal_m = 15", "holds no rule"),
         ("removal_m = 12,5", "line 1"),
         ("removal = 15", '"removal" is repeated or is not a rule'),
         ("removal_m = 15\nRemoval_M = 5", "repeated"),

@@ -9,6 +9,7 @@ from PIL import Image
 
 from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.frames import Skipped
+from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.mapping.field import Action
 from cocoascout.mapping.layers import IMAGERY_BYTES, site_layers
@@ -107,6 +108,14 @@ def test_a_french_phone_gets_french_and_nothing_runs_off_the_screen(results, ope
 def test_an_empty_map_says_why_it_is_empty(tmp_path, open_page, evidence, says):
     publish(tmp_path, evidence)
     assert says in open_page((tmp_path / "map.html").as_uri()).inner_text("#panel")
+
+
+def test_each_farm_of_a_card_can_be_reached(tmp_path, open_page):
+    publish(tmp_path, make_evidence(make_site([]), make_site([], frame=LocalFrame(-5, 7.5))))
+    page = open_page((tmp_path / "map.html").as_uri())
+    page.get_by_role("tab", name="Hectares").click()
+    page.get_by_text("Flown area 2").click()
+    page.wait_for_function("() => map.getZoom() > 17 && map.getBounds().contains([7.5, -5])")
 
 
 def test_the_shared_map_holds_no_name_anywhere(results, open_page):

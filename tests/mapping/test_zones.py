@@ -31,7 +31,6 @@ def test_distances_are_minimums_and_no_ground_counts_twice(tmp_path, seed, lonla
     suspects = publish(tmp_path, evidence).suspects
     findings = record(tmp_path, evidence, [Verdict(s.id, Action.CONFIRMED) for s in suspects[::2]]).findings
     outbreak, removal, cordon, replant = (metres(findings.ground(kind), frame) for kind in list(Kind)[:4])
-    removal = removal.buffer(0.003).buffer(-0.003)  # the seam between confirmed and provisional ground
     assert removal.contains(outbreak)
     assert 10 <= outbreak.distance(removal.boundary) < 10.1
     assert removal.difference(outbreak.buffer(10.1)).is_empty

@@ -131,6 +131,8 @@ function plotList() {
   return [
     el("p", { className: "soft" }, _("Hectares, confirmed and provisional together. Cordon and replant make up the removal.")),
     row(_("Whole survey"), null, DATA.hectares, showAll),
+    DATA.sites.length > 1 &&
+      DATA.sites.map(({ heat }, index) => row(_("Flown area {number}", { number: index + 1 }), null, null, () => map.fitBounds(heat.bounds))),
     plots.map((plot) => {
       const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
       const detail = [size, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
