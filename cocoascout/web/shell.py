@@ -94,6 +94,6 @@ def _failure(app: Flask, error: Exception) -> Any:
     else:
         app.logger.error("%s %s failed", request.method, request.path, exc_info=error)
         status, text = 500, _("cocoascout met a fault of its own. Its window gives the details: please report them.")
-    if request.accept_mimetypes.best == "text/html":
+    if "text/html" in request.headers.get("Accept", ""):
         return make_response(render_template("error.html", text=text), status)
     return jsonify(error=text), status

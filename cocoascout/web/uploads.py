@@ -6,7 +6,7 @@ import re
 import shutil
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -69,8 +69,8 @@ def receive(entry: Entry, index: int, offset: int, piece: bytes) -> int:
     return _size(path)
 
 
-def finish(entry: Entry) -> str:
-    """Check that all has arrived, and return the flight's path within the entry."""
+def finish(entry: Entry) -> None:
+    """Check that all has arrived, and make it the entry's flight."""
     files = _listed(entry.folder).files
     for file, size in zip(files, received(entry)):
         if size != file.size:
@@ -78,7 +78,21 @@ def finish(entry: Entry) -> str:
         if not size:
             _create(entry.folder / FLIGHT / file.path)
     tops = {file.path.partition("/")[0] for file in files}
-    return f"{FLIGHT}/{tops.pop()}" if len(tops) == 1 else FLIGHT
+    flight = f"{FLIGHT}/{tops.pop()}" if len(tops) == 1 else FLIGHT
+    entry.changed(lambda settings: replace(settings, flight=flight))
+
+
+def stored_bytes(entry: Entry) -> int:
+    """The size of the entry's own copy of its flight; 0 if it has none."""
+    return sum(file.size for file in _listed(entry.folder).files) if (entry.folder / LIST_FILE).exists() else 0
+
+
+def discard(entry: Entry) -> None:
+    """Delete the entry's own copy of its flight."""
+    if stored_bytes(entry):
+        (entry.folder / LIST_FILE).unlink()
+        entry.changed(lambda settings: replace(settings, flight=None))
+        shutil.rmtree(entry.folder / FLIGHT)
 
 
 def is_uploading(entry: Entry) -> bool:

@@ -10,6 +10,8 @@ from cocoascout.core.i18n import _, language
 from cocoascout.mapping.plots import Plot, check_plots, read_plots
 from cocoascout.mapping.publish import SHARED_MAP_FILE, publish, write_shared_map
 from cocoascout.mapping.rules import DEFAULT_RULES_FILE, read_rules
+from cocoascout.web import uploads
+from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task
 from cocoascout.web.library import tidy_name
 from cocoascout.web.pages.common import done, download, idle_entry_at, keep, models, queue, sent, survey_at
@@ -23,7 +25,13 @@ pages = Blueprint("details", __name__)
 def details(entry_id: str) -> str:
     survey = survey_at(entry_id)
     return render_template(
-        "details.html", survey=survey, files=_files(survey), check=read_check(survey.entry), models=models().names()
+        "details.html",
+        survey=survey,
+        files=_files(survey),
+        check=read_check(survey.entry),
+        models=models().names(),
+        copy_bytes=uploads.stored_bytes(survey.entry),
+        is_local=is_at_this_computer(),
     )
 
 
@@ -70,6 +78,13 @@ def rules(entry_id: str) -> Response:
         given = path or abort(400)
         publish(survey.folder, survey.evidence, rules=read_rules(given))
         entry.changed(lambda settings: replace(settings, rules=keep(entry, given)))
+    return done(_("Saved."))
+
+
+@pages.post("/surveys/<entry_id>/discard-flight")
+def discard_flight(entry_id: str) -> Response:
+    idle_entry_at(entry_id)
+    uploads.discard(survey_at(entry_id).entry)
     return done(_("Saved."))
 
 

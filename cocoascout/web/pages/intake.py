@@ -46,8 +46,7 @@ def piece(entry_id: str, index: int, offset: int) -> Response:
 def finish(entry_id: str) -> Response:
     entry = entry_at(entry_id)
     if uploads.is_uploading(entry):
-        flight = uploads.finish(entry)
-        entry.changed(lambda settings: replace(settings, flight=flight))
+        uploads.finish(entry)
     return _started(entry, Task.CHECK)
 
 

@@ -17,7 +17,6 @@ from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.web.pages.common import address, done, download, printable, sent, survey_at, typed_count, typed_number
 
 pages = Blueprint("scouts", __name__)
-PHOTO_PX = 1280
 
 
 @pages.get("/surveys/<entry_id>/scouts")
@@ -107,7 +106,7 @@ def _advice(path: Path) -> Message:
     from cocoascout.models.opinions import opinion_of
     from cocoascout.models.pictures import read_picture
 
-    rgb = read_picture(path, PHOTO_PX)
+    rgb = read_picture(path)
     try:
         model = _closeup_model()
     except (UserError, OSError) as error:

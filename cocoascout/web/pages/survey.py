@@ -1,12 +1,14 @@
 """A survey's first page: its progress until there are results, and then its map."""
 
 import math
+import sqlite3
 import time
 from dataclasses import replace
 
 import numpy as np
 from flask import Blueprint, Response, abort, jsonify, render_template, request
 
+from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _, language
 from cocoascout.mapping.pictures import as_jpeg, ground_picture
@@ -37,8 +39,11 @@ TYPED_OPTIONS = ("focal_35mm", "clock_offset_s", "video_start_s")
 @pages.get("/surveys/<entry_id>/")
 def first(entry_id: str) -> str:
     entry, job = entry_at(entry_id), queue().of(entry_id)
-    if not (job and job.is_active) and (survey := open_survey(entry)):
-        return render_template("map.html", survey=survey, job=job)
+    try:
+        if not (job and job.is_active) and (survey := open_survey(entry)):
+            return render_template("map.html", survey=survey, job=job)
+    except (UserError, OSError, sqlite3.Error) as error:  # a survey that cannot be opened can still be deleted
+        return render_template("progress.html", entry=entry, fault=explain(error) or error, models=models().names())
     share = uploads.share_received(entry) if uploads.is_uploading(entry) else None
     return render_template(
         "progress.html", entry=entry, job=job, check=read_check(entry), uploaded=share, models=models().names()

@@ -49,9 +49,15 @@ for (const search of $$("[data-filter]")) {
 }
 
 for (const button of $$("[data-prints]")) {
-  button.onclick = () => document.getElementById(button.dataset.prints).contentWindow.print();
+  // Loaded afresh: a verdict may have come in from a phone since this page was opened.
+  button.onclick = () => {
+    const frame = document.getElementById(button.dataset.prints);
+    frame.onload = () => frame.contentWindow.print();
+    frame.src = frame.src;
+  };
 }
 
+addEventListener("DOMContentLoaded", () => ($("main").inert = false));
 // Going back must not bring up a page from before a verdict.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 

@@ -13,7 +13,7 @@ const DIGITS = ["reopened", "dismissed", "sent", "redraw", "add"];
 const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Enter: "keep", Backspace: "back", Escape: "leave" };
 
 const data = await api("review.json");
-const map = L.map("map", { attributionControl: false, zoomControl: false, maxZoom: 24, zoomSnap: 0.25 });
+const map = L.map("map", { attributionControl: false, zoomControl: false, maxZoom: 24, zoomSnap: 0.25, keyboardPanDelta: 20 });
 const marks = L.layerGroup();
 const pictures = new Map();
 // The order stays as the page found it, so that a decision never moves a suspect from under the reader.
@@ -74,9 +74,14 @@ function open(id) {
   draw();
   if (!id) return;
   history.replaceState(null, "", `#${id}`);
-  map.invalidateSize();
-  map.fitBounds(L.latLng(suspects.get(id).at).toBounds(50).extend(L.latLngBounds(suspects.get(id).bounds).pad(0.3)), { animate: false });
+  frame(id, 50);
   showPictures(id);
+}
+
+// The suspect, and at least this many metres of ground.
+function frame(id, metres) {
+  const { at, bounds } = suspects.get(id);
+  map.invalidateSize().fitBounds(L.latLng(at).toBounds(metres).extend(L.latLngBounds(bounds).pad(0.3)), { animate: false });
 }
 
 function draw() {
@@ -124,7 +129,7 @@ function drawMarks() {
     L.geoJSON(suspect.outline, { style, interactive: false }).addTo(marks);
     if (outline || id === current) continue;
     const marker = Layers.marker(suspect.at, status, id).on("click", () => open(id));
-    marker.options.keyboard = false;
+    L.setOptions(marker, { keyboard: false, title: id });
     marker.addTo(marks);
   }
 }
@@ -162,8 +167,8 @@ function startDrawing(id) {
   map.keyboard.enable();
   map.doubleClickZoom.disable();
   draw();
-  map.invalidateSize();
-  $("#map").tabIndex = 0;
+  if (id) frame(id, 25);
+  else map.invalidateSize();
   $("#map").focus();
 }
 
@@ -171,6 +176,7 @@ function stopDrawing() {
   outline?.remove();
   outline = null;
   map.keyboard.disable();
+  $("#map").blur();
   draw();
   map.invalidateSize();
 }
@@ -213,7 +219,6 @@ addEventListener("beforeunload", (event) => unsaved.length && event.preventDefau
 
 map.fitBounds(data.bounds ?? [[4, -9], [11, 2]]);
 map.keyboard.disable();
-map.keyboard.setPanDelta(20);
 map.on("click", ({ latlng }) => outline?.add(latlng));
 L.control.zoom({ zoomInTitle: _("Zoom in"), zoomOutTitle: _("Zoom out"), position: "bottomright" }).addTo(map);
 L.control.scale({ imperial: false }).addTo(map);

@@ -1,0 +1,73 @@
+import io
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from cocoascout.core.progress import silent
+from cocoascout.missions.simulated.card import write_plots, write_stills
+from cocoascout.missions.simulated.farm import Outbreak, grow_farm
+from cocoascout.missions.simulated.flight import SimulatedFlight
+from cocoascout.survey.pipeline import run_survey
+from cocoascout.web.app import create_app
+from cocoascout.web.guard import Access
+from cocoascout.web.jobs import Queue, State
+from cocoascout.web.library import Library, Settings
+from cocoascout.web.tasks import perform
+
+
+@pytest.fixture(scope="session")
+def farm(tmp_path_factory):
+    """A simulated flight over two outbreaks, and what the command line makes of it. Do not change them."""
+    folder = tmp_path_factory.mktemp("farm")
+    grown = grow_farm(4, side_m=50, outbreaks=[Outbreak(-14, 12, 6), Outbreak(14, -13, 5)])
+    flight = SimulatedFlight(grown, seed=4)
+    card, plots, results = folder / "Ferme N'Guessan", folder / "plots.geojson", folder / "results"
+    write_stills(flight, card)
+    write_plots(flight, plots, "Bouaflé 1")
+    findings = run_survey(card, results, plots=plots)
+    ids = [suspect.id for suspect in sorted(findings.suspects, key=lambda s: -s.area_m2) if suspect.plot]
+    return SimpleNamespace(card=card, plots=plots, results=results, findings=findings, ids=ids)
+
+
+@pytest.fixture
+def library(tmp_path):
+    return Library(tmp_path / "home")
+
+
+@pytest.fixture
+def client(library):
+    return create_app(library.home, Access()).test_client()
+
+
+@pytest.fixture
+def entry(library, farm):
+    """A finished survey in the library."""
+    added = library.surveys.add(Settings(farm.card.name, flight=str(farm.card)))
+    shutil.copytree(farm.results, added.results)
+    return added
+
+
+@pytest.fixture
+def work(library):
+    """Do the next job here and now, as the worker would."""
+
+    def do_next():
+        queue = Queue(library.home)
+        job = queue.next()
+        perform(library.home, job, silent)
+        queue.end(job.id, State.DONE)
+
+    return do_next
+
+
+@pytest.fixture
+def begin(client):
+    """Announce an upload of {path: size}."""
+
+    def announce(sizes, **fields):
+        listing = json.dumps({"files": [{"path": p, "size": size, "modified_ms": 1} for p, size in sizes.items()]})
+        return client.post("/uploads", data={"name": "A", "listing": (io.BytesIO(listing.encode()), "blob"), **fields})
+
+    return announce
