@@ -1,10 +1,12 @@
 """Reads a card as it is: a folder, a zip or one file becomes frames, and a reason for every file left out."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -127,19 +129,38 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         return Card(name, frames, reports, ledger.assumptions, simulated, entries, contents.videos, resources.pop_all())
 
 
+@contextmanager
+def picture_source(flight_path: Path) -> Iterator[Callable[[str, float | None, int], Rgb]]:
+    """`picture_at` for many calls, from any thread. Each video is unpacked and indexed once."""
+    with ExitStack() as resources:
+        lock, listed = threading.Lock(), cache(lambda: list_entries(flight_path, resources))
+        entry_of = cache(lambda file: find_entry(flight_path, file, listed, resources))
+        video_of = cache(lambda file: _index(entry_of(file)))
+
+        def picture(file: str, time_s: float | None, long_side_px: int) -> Rgb:
+            with lock:
+                entry = entry_of(file)
+                video = video_of(file) if kinds.KINDS.get(entry.suffix) == Kind.VIDEO else None
+            if video is None:
+                return decode_photo(entry, long_side_px)
+            if time_s is None or not -0.5 <= time_s <= video.times_s[-1] + 0.5:
+                raise UserError("{file} needs a time from 0 to {end} s.", file=file, end=round(video.times_s[-1], 1))
+            with closing(video.decoder()) as decoder:
+                return decoder.picture(time_s, long_side_px)
+
+        yield picture
+
+
 def picture_at(flight_path: Path, file: str, time_s: float | None, long_side_px: int) -> Rgb:
     """Any photo, or any moment of a video, without reading the rest of the card."""
-    with ExitStack() as resources:
-        entry = find_entry(flight_path, file, resources)
-        if kinds.KINDS.get(entry.suffix) != Kind.VIDEO:
-            return decode_photo(entry, long_side_px)
-        from cocoascout.missions.video import Decoder, index_video
+    with picture_source(flight_path) as picture:
+        return picture(file, time_s, long_side_px)
 
-        video = index_video(entry.path)
-        if time_s is None or not -0.5 <= time_s <= video.times_s[-1] + 0.5:
-            raise UserError("{file} needs a time from 0 to {end} s.", file=file, end=round(video.times_s[-1], 1))
-        with closing(Decoder(video)) as decoder:
-            return decoder.picture(time_s, long_side_px)
+
+def _index(entry: Entry) -> "Video":
+    from cocoascout.missions.video import index_video  # PyAV takes long to import
+
+    return index_video(entry.path)
 
 
 def _read_files(entries: list[Entry], ledger: Ledger, progress: Progress) -> _Contents:
@@ -166,9 +187,7 @@ def _read_file(entry: Entry, ledger: Ledger, contents: _Contents) -> None:
             contents.photos.append(photo := read_photo(entry))
             ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
         case Kind.VIDEO:
-            from cocoascout.missions.video import index_video
-
-            contents.videos[entry.name] = index_video(entry.path)
+            contents.videos[entry.name] = _index(entry)
         case Kind.SUBTITLES:
             contents.subtitles.append((entry, read_srt(entry, ledger)))
         case Kind.LOG:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +13,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.i18n import Message
 from cocoascout.missions.clocks import find_offset
+from cocoascout.missions.colour import refuse_thermal
 from cocoascout.missions.entries import Entry
 from cocoascout.missions.ledger import Ledger
 from cocoascout.missions.lens import camera_for
@@ -22,7 +23,7 @@ from cocoascout.missions.options import CardOptions
 from cocoascout.missions.srt import Subtitles, read_cues
 from cocoascout.missions.track import Track, offset_m
 from cocoascout.missions.values import UTC_NAME, unix_s
-from cocoascout.missions.video import Decoder, Video, embedded_cues
+from cocoascout.missions.video import Video, embedded_cues
 
 STEP, MAX_STEP = 0.25, 0.33
 """Ground between frames, as a share of the picture's short side: the aim, and the most allowed between keyframes."""
@@ -65,8 +66,12 @@ def add_clips(
     for clip in clips:
         with ledger.reading(clip.entry):
             ledger.note(clip.entry, duration_s=clip.duration_s)
+            refuse_thermal(clip.entry.stem, clip.video.width_px, clip.video.height_px)
             carried = _carried_on(*before) if before and before[0].entry.folder == clip.entry.folder else None
-            telemetry = _from_subtitles(clip, subtitles, ledger) or _from_logs(clip, logs, carried, options, ledger)
+            telemetry = _from_subtitles(clip, subtitles, ledger)
+            if telemetry is None:
+                telemetry = _from_logs(clip, logs, carried, options, ledger)
+                options = replace(options, video_start_s=None)  # it tells of the first video only
             before = clip, telemetry
             _add_frames(clip, telemetry, options, ledger)
 
@@ -156,14 +161,14 @@ def _start_s(clip: Clip, logs: Sequence[Log], carried: _Telemetry | None, option
     """A video's own date is too often the end of the recording or another time zone to be of any use."""
     first_s = logs[0].track.start_s
     if options.video_start_s is not None:
-        return carried.shift_s if carried else first_s + options.video_start_s
+        return first_s + options.video_start_s
     if len(logs) == 1 and abs(logs[0].track.end_s - first_s - clip.duration_s) < SAME_LENGTH_S:
         return first_s
     video = clip.video
     times_s = [video.nearest_s(time_s) for time_s in np.arange(0, clip.duration_s, 2.0)]
     times_s = sorted({s if s - (key_s := video.keyframe_s(s)) > 1 or key_s < 0 else key_s for s in [0.0, *times_s]})
     camera = camera_for(Camera.from_35mm(video.width_px, video.height_px, None), options, logs[0].track.focal_at(0))
-    with closing(Decoder(video)) as decoder:
+    with closing(video.decoder()) as decoder:
         focal = camera.focal_px / camera.size_px.max()
         answer = find_offset(Reel(np.array(times_s), 0.0, focal, lambda i, px: decoder.picture(times_s[i], px)), logs)
     if carried and any(

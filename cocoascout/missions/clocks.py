@@ -91,7 +91,9 @@ def _by_events(reel: Reel, events_s: Array, span_s: Span) -> Timings | None:
     by_chance = min(2 * reel.precision_s / interval_s, 0.85)
     missed = max(MISSED_SHARE, 1 - paired.max() / possible)
     worth = max(math.log((1 - missed) / by_chance * (1 - by_chance) / missed), 0.1)
-    return Timings(np.array(offsets_s), worth * (paired.max() - paired), apart_s, to_log_s)
+    # Events closer than the photos' times can resolve are one answer, and the photos get a wider error instead.
+    same_s = apart_s if interval_s > 2 * reel.precision_s else 2 * reel.precision_s
+    return Timings(np.array(offsets_s), worth * (paired.max() - paired), same_s, to_log_s)
 
 
 def _by_track(reel: Reel, flown: Flown, span_s: Span) -> Timings | None:

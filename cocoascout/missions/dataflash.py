@@ -9,8 +9,9 @@ import statistics
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from cocoascout.missions.track import FIX_3D, Track
+from cocoascout.missions.track import FINEST_STEP_S, FIX_3D, Track
 from cocoascout.missions.values import number
 
 Record = tuple[str, dict[str, float]]
@@ -32,15 +33,15 @@ class _Layout:
 
 def read_dataflash(data: bytes) -> Track:
     is_text = b"FMT," in data[:10_000] and not data.startswith(HEAD)
-    records = list(_text_records(data) if is_text else _binary_records(data))
-    starts_s = [
+    records = _text_records if is_text else _binary_records
+    starts_s = (
         utc_s - boot_s
-        for name, fields in records
+        for name, fields in records(data)
         if name == "GPS" and (utc_s := _utc_s(fields)) and (boot_s := _boot_s(name, fields)) is not None
-    ]
-    start_s = statistics.median(starts_s or [0])
+    )
+    start_s = statistics.median(list(islice(starts_s, 101)) or [0])
     track, time_s = Track(), math.nan
-    for name, fields in records:
+    for name, fields in records(data):
         boot_s = _boot_s(name, fields)
         # The oldest firmwares time only GPS and CAM, and those by the GPS clock.
         time_s = start_s + boot_s if boot_s is not None else _utc_s(fields) or time_s
@@ -55,7 +56,8 @@ def _add(track: Track, name: str, fields: dict[str, float], time_s: float) -> No
 
     angles = get("Yaw", "Y"), get("Pitch", "P"), get("Roll", "R")
     if name == "ATT":
-        track.attitudes.add(time_s, *angles)
+        if not any(0 <= time_s - last_s < FINEST_STEP_S for last_s in track.attitudes.times_s[-1:]):
+            track.attitudes.add(time_s, *angles)
     elif name == "MNT":
         from_north = "YawB" not in fields
         track.add_gimbal(time_s, (get("YawB", "YawE"), *angles[1:]), from_north=from_north)

@@ -11,6 +11,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
+from cocoascout.missions.colour import refuse_false_colour
 from cocoascout.missions.entries import Entry
 from cocoascout.missions.photos import decode_photo
 
@@ -30,22 +31,23 @@ def decode_frames(
     decoders: dict[int, Decoder] = {}
 
     def decoder_for(video: "Video") -> "Decoder":
-        from cocoascout.missions.video import Decoder
-
         thread = threading.get_ident()
         if thread in decoders and decoders[thread].video is not video:
             decoders.pop(thread).close()
         if thread not in decoders:
-            decoders[thread] = Decoder(video)
+            decoders[thread] = video.decoder()
         return decoders[thread]
 
     def decode(frame: Frame) -> tuple[Frame, Rgb | Message]:
         try:
             if frame.time_s is None:
-                return frame, decode_photo(entries[frame.file], long_side_px(frame))
-            return frame, decoder_for(videos[frame.file]).picture(frame.time_s, long_side_px(frame))
+                rgb = decode_photo(entries[frame.file], long_side_px(frame))
+            else:
+                rgb = decoder_for(videos[frame.file]).picture(frame.time_s, long_side_px(frame))
+            refuse_false_colour(rgb)
         except UserError as error:
             return frame, error.message
+        return frame, rgb
 
     def runs() -> Iterator[list[Frame]]:
         for _, run in groupby(frames, lambda f: (f.file, f.time_s and videos[f.file].keyframe_s(f.time_s))):

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,7 @@ MAX_FOLDER_DEPTH = 30
 MAX_ZIP_GB = 512
 MAX_ZIP_RATIO = 200
 RESULTS_MARK = "survey.sqlite"
-SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information")
+SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "lost+found")
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,12 @@ def list_entries(path: Path, resources: ExitStack) -> list[Entry]:
     return [entries[name] for name in sorted(entries)]
 
 
-def find_entry(path: Path, name: str, resources: ExitStack) -> Entry:
-    """One file by its name within the flight."""
+def find_entry(path: Path, name: str, listed: Callable[[], list[Entry]], resources: ExitStack) -> Entry:
+    """One file by its name within the flight. The card is listed only if it is no plain file."""
     plain = path / name
     if plain.is_file() and ".." not in plain.parts[len(path.parts) :] and plain.is_relative_to(path):
         return Entry(name, plain.stat().st_size, plain, resources)
-    for entry in list_entries(path, resources):
+    for entry in listed():
         if entry.name == name:
             return entry
     raise UserError("{file} is not in {flight}. Was it moved or renamed?", file=name, flight=path)
@@ -126,7 +126,7 @@ def find_entry(path: Path, name: str, resources: ExitStack) -> Entry:
 
 def _walk(root: Path, resources: ExitStack) -> Iterator[Entry]:
     visited: set[Path] = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+    for folder, subfolders, names in os.walk(root, onerror=_refuse_unread_folder, followlinks=True):
         here = Path(folder)
         if here.resolve() in visited or (RESULTS_MARK in names and here != root):
             subfolders.clear()
@@ -142,10 +142,17 @@ def _walk(root: Path, resources: ExitStack) -> Iterator[Entry]:
         for file in (here / name for name in names):
             name = _printable(file.relative_to(root).as_posix())
             entry = Entry(name, file.stat().st_size if file.is_file() else 0, file, resources)
-            if entry.suffix == ".zip" and entry.size and zipfile.is_zipfile(file):
-                yield from _unzip(file, f"{name}/", resources)
-            else:
+            try:
+                yield from _unzip(file, f"{name}/", resources) if entry.suffix == ".zip" and entry.size else [entry]
+            except UserError:
                 yield entry
+
+
+def _refuse_unread_folder(error: OSError) -> None:
+    """Passing over it in silence could lose a battery's photos."""
+    name = Path(error.filename).name
+    if not name.startswith(".") and name.lower() not in SYSTEM_FOLDERS:
+        raise UserError("The folder {name} cannot be opened. Check its permissions.", name=error.filename) from error
 
 
 def _unzip(path: Path, prefix: str, resources: ExitStack) -> list[Entry]:

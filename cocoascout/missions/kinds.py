@@ -34,7 +34,9 @@ def _first_report(entry: Entry, photo_stems: set[str]) -> FileReport:
         reason = Message("This photo format is not read. Use JPEG.")
         return FileReport(entry.name, Kind.PHOTO, reason, is_spare=entry.stem in photo_stems)
     if entry.suffix == ".zip":
-        return FileReport(entry.name, Kind.OTHER, Message("This zip is damaged or inside another. Unpack it first."))
+        return FileReport(
+            entry.name, Kind.OTHER, Message("This zip is damaged, too large or inside another. Unpack it first.")
+        )
     if entry.suffix in KINDS:
         return FileReport(entry.name, KINDS[entry.suffix], None if entry.size else Message("The file is empty."))
     if entry.stem + entry.suffix in (CAMERA_FILE, SIMULATED_MARK):

@@ -17,6 +17,8 @@ DECISIVE = 6.0
 """Costs are minus the logarithm of a likelihood, so this lead makes one timing 400 times as likely as another."""
 MIN_PAIRS, MAX_PAIRS = 4, 30
 MAX_PAIR_GAP_S = 15
+FINE_S = 0.6
+"""Timings this close may be one answer, yet put the pictures metres apart, so more pairs are decoded to part them."""
 UNPLACED_COST = 3.0
 MAX_MEAN_COST = 2.5
 """A timing that fits the pictures worse than this is wrong even if it is the best."""
@@ -82,10 +84,10 @@ class Timings:
     to_log_s: Callable[[Array], Array]
     """Moves corrected times onto the log's camera events, where there are any."""
 
-    def contest(self, costs: Array) -> tuple[int, int, float]:
+    def contest(self, costs: Array, apart_s: float = math.inf) -> tuple[int, int, float]:
         """The leader, its nearest rival, and the lead."""
         leader = int(np.argmin(costs))
-        others = np.where(abs(self.offsets_s - self.offsets_s[leader]) >= self.apart_s, costs, np.inf)
+        others = np.where(abs(self.offsets_s - self.offsets_s[leader]) >= min(apart_s, self.apart_s), costs, np.inf)
         return leader, int(np.argmin(others)), float(others.min()) - float(costs[leader])
 
 
@@ -101,7 +103,7 @@ def weigh_by_pictures(reel: Reel, flown: Flown, timings: Timings) -> Array:
     observed: list[tuple[float, complex]] = []
     misfits = np.zeros(len(costs))
     for tried in range(min(MAX_PAIRS, len(waiting))):
-        leader, rival, lead = timings.contest(costs + misfits)
+        leader, rival, lead = timings.contest(costs + misfits, FINE_S)
         if len(observed) >= MIN_PAIRS and lead >= 2 * DECISIVE:
             break
         if tried < MIN_PAIRS // 2:

@@ -16,6 +16,7 @@ from cocoascout.core.camera import Camera
 from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix
 from cocoascout.missions import tags as tagging
+from cocoascout.missions.colour import not_colour, refuse_thermal
 from cocoascout.missions.entries import Entry
 from cocoascout.missions.values import UTC_NAME, unix_s
 
@@ -24,7 +25,6 @@ MAX_PHOTO_MB = 500
 MIN_SIDE_PX = 32
 FORMATS = ("JPEG", "PNG", "TIFF")
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
-THERMAL_NAME = re.compile(r"dji_.*_[tr]|irx_\d+")
 HARMLESS_WARNING = re.compile(r"\b\d{1,2} extraneous bytes|Invalid SOS|unknown JFIF|Unknown Adobe|subsampling")
 """Some cameras provoke these with every photo. Any other complaint from the decoder means spoilt pixels."""
 
@@ -43,8 +43,9 @@ def read_photo(entry: Entry) -> Photo:
     with entry.open() as file, warnings.catch_warnings(action="ignore"):
         image = _open(file)
         size_px, tags = (image.height, image.width) if _tiff_turns(image) % 2 else image.size, _tags(image)
-        if image.mode not in ("RGB", "RGBA", "YCbCr") or tagging.is_other_band(tags) or _is_thermal(entry, size_px):
-            raise _not_colour()
+        if image.mode not in ("RGB", "RGBA", "YCbCr") or tagging.is_other_band(tags):
+            raise not_colour()
+        refuse_thermal(entry.stem, *size_px)
         if image.format in ("JPEG", "MPO") and not _has_end(file, entry.size):
             raise _damaged()
     named_s = unix_s(entry.stem, UTC_NAME)
@@ -57,20 +58,9 @@ def decode_photo(entry: Entry, long_side_px: int) -> Rgb:
     """The pixels as stored, at the cheapest size whose long side is at least this."""
     data = entry.read(MAX_PHOTO_MB)
     try:
-        rgb = _decode_jpeg(data, long_side_px) if data.startswith(JPEG_START) else _decode_other(data, long_side_px)
+        return _decode_jpeg(data, long_side_px) if data.startswith(JPEG_START) else _decode_other(data, long_side_px)
     except (ValueError, OSError, SyntaxError, KeyError) as error:
         raise _damaged() from error
-    if _is_false_colour(rgb):
-        raise _not_colour()
-    return rgb
-
-
-def _is_false_colour(rgb: Rgb) -> bool:
-    """Cameras converted to near-infrared keep their tags, and show land as grey or magenta, which no ground is."""
-    step = max(1, max(rgb.shape) // 48)
-    red, green, blue = np.moveaxis(rgb[::step, ::step].astype(np.int16), -1, 0)
-    is_grey = green.std() > 10 and (red == green).all() and (green == blue).all()
-    return bool(is_grey or (green < np.minimum(red, blue)).mean() > 0.75)
 
 
 def _decode_jpeg(data: bytes, long_side_px: int) -> Rgb:
@@ -121,16 +111,8 @@ def _too_large() -> UserError:
     return UserError("It is over {limit} megapixels. Give the photos, not a mosaic of them.", limit=MAX_MEGAPIXELS)
 
 
-def _not_colour() -> UserError:
-    return UserError("It is not true colour, but thermal, infrared or single-band. Use an ordinary camera.")
-
-
 def _damaged() -> UserError:
     return UserError("The photo is cut off or damaged. Copy it from the card again.")
-
-
-def _is_thermal(entry: Entry, size_px: tuple[int, int]) -> bool:
-    return bool(THERMAL_NAME.fullmatch(entry.stem)) and size_px[0] * 4 == size_px[1] * 5
 
 
 def _tags(image: Image.Image) -> tagging.Tags:

@@ -113,6 +113,7 @@ def _add_from_logs(
 ) -> None:
     events_s, times_s = events_of(logs), reel.times_s + offset_s
     snapped_s = snap(times_s, events_s, 1.5 * reel.precision_s)
+    is_crowded = len(events_s) > 1 and np.median(np.diff(events_s)) < 2 * reel.precision_s
     nearest_first = np.argsort(abs(snapped_s - times_s), kind="stable")
     unclaimed, on_events, placed = set(events_s.tolist()), 0, 0
     for index in nearest_first:
@@ -121,7 +122,8 @@ def _add_from_logs(
         time_s = float((snapped_s if has_event else times_s)[index])
         if found := look_up(logs, time_s):
             log, fix = found
-            timing_error_m = 0 if has_event or reel.precision_s == FRACTIONS_S else UNTIMED_ERROR_M
+            is_exact = reel.precision_s == FRACTIONS_S or (has_event and not is_crowded)
+            timing_error_m = 0 if is_exact else UNTIMED_ERROR_M
             fix = replace(fix, error_m=max(fix.error_m, timing_error_m, least_error_m))
             _add(photo, fix, time_s, options, ledger, log.track.focal_at(time_s))
             ledger.note(log.entry, reason=None)

@@ -14,6 +14,8 @@ M_PER_DEGREE = 111_195
 MAX_GAP_S = 3.0
 EDGE_S = 0.25
 """How far from a sample it still holds when there is none on the other side."""
+FINEST_STEP_S = 0.04
+"""Autopilots log their attitude hundreds of times a second, which would only fill the memory."""
 MAX_SPEED_M_S = 40
 GPS_SLACK_M = 20
 MAX_EXCURSION_S = 10

@@ -6,7 +6,7 @@ import statistics
 import struct
 from collections.abc import Iterator
 
-from cocoascout.missions.track import FIX_3D, Track, euler_deg
+from cocoascout.missions.track import FINEST_STEP_S, FIX_3D, Track, euler_deg
 from cocoascout.missions.values import Angles
 
 GPS_TOPICS = ("vehicle_gps_position", "sensor_gps")
@@ -72,13 +72,15 @@ def _topics(data: bytes) -> dict[str, list[tuple[float, Row]]]:
             names, packing = layouts[topic]
             if len(body) >= packing.size + 2:
                 row = {name: value for name, value in zip(names, packing.unpack_from(body, 2)) if math.isfinite(value)}
-                topics[topic].append((row.get("timestamp", math.nan) / 1e6, row))
+                boot_s, rows = row.get("timestamp", math.nan) / 1e6, topics[topic]
+                if not (rows and 0 <= boot_s - rows[-1][0] < FINEST_STEP_S):
+                    rows.append((boot_s, row))
         elif kind == "F":
             defined, _, fields = body.decode("latin-1").partition(":")
             if defined in topics:
                 layouts[defined] = _layout(fields)
-        elif kind == "A" and body[:1] == b"\0" and (topic := body[3:].decode("latin-1")) in layouts:
-            subscribed[body[1:3]] = topic
+        elif kind == "A" and body[:1] == b"\0" and (added := body[3:].decode("latin-1")) in layouts:
+            subscribed[body[1:3]] = added
     return topics
 
 

@@ -32,6 +32,9 @@ class Video:
     is_cut_off: bool
     has_subtitles: bool
 
+    def decoder(self) -> "Decoder":
+        return Decoder(self)
+
     def nearest_s(self, time_s: float) -> float:
         after = bisect_left(self.times_s, time_s)
         return min(self.times_s[max(0, after - 1) : after + 1], key=lambda frame_s: abs(frame_s - time_s))

@@ -174,7 +174,7 @@ def write_flight_video(path, start_s, end_s, **options):
 
 def numbered(count):
     """Frames whose green says which they are."""
-    return [np.full((48, 64, 3), (40, 20 + 5 * number, 40), np.uint8) for number in range(count)]
+    return [np.full((48, 64, 3), (40, 20 + 5 * number, 10), np.uint8) for number in range(count)]
 
 
 def number_of(rgb):

@@ -34,6 +34,8 @@ def card(tmp_path):
     for name in ("DCIM/100MEDIA/DJI_0002.LRF", "DCIM/100MEDIA/._DJI_0001.JPG", "DCIM/100MEDIA/DJI_0001.DNG", "a.txt"):
         (root / name).write_bytes(b"junk")
     (root / "half.jpg").touch()
+    (root / "b.zip").write_bytes(b"PK")
+    write_video(root / "DJI_0002_T.MP4", [foliage(size=(80, 64))])
     write_photo(root / "results/evidence.jpg", foliage(3), position=gps()).with_name("survey.sqlite").touch()
     return root
 
@@ -51,8 +53,10 @@ def test_each_file_is_used_or_has_a_reason(card):
         "DJI_0001.DNG": "This photo format is n",
         "a.txt": "It is not a photo, a v",
         "half.jpg": "The file is empty.",
+        "b.zip": "This zip is damaged, t",
+        "DJI_0002_T.MP4": "It is not true colour,",
     }
-    assert [report.file for report in found.files if report.is_lost] == ["half.jpg"]
+    assert [report.file for report in found.files if report.is_lost] == ["DJI_0002_T.MP4", "half.jpg"]
     assert (found.name, found.simulated) == ("Bouaflé", False)
 
 
