@@ -1,0 +1,68 @@
+"""A survey of a video against FFmpeg decoding all its frames, and its memory as the video grows.
+
+Run from the checkout: python -m benchmarks.video VIDEO.MP4 [TIMES]
+The video needs its .SRT beside it, in the `[longitude: ...]` dialect, and `ffmpeg` must be on PATH. The longer video
+is the same one flown again TIMES over (default 8), a little further east each time.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from cocoascout.missions.srt import split_cues
+from cocoascout.missions.video import index_video
+from tests.missions.makers import srt
+
+APART_DEG = 0.01
+
+
+def measure(*command: object) -> tuple[float, float, float]:
+    """Seconds, processor seconds, and peak memory in MB."""
+    started_s, busy_s, peak = time.perf_counter(), 0.0, 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        busy_s, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"Failed: {command}")
+    return time.perf_counter() - started_s, busy_s, peak / 1e6
+
+
+def lengthen(video: Path, times: int, longer: Path) -> None:
+    measure("ffmpeg", "-stream_loop", times - 1, "-i", video, "-map", "0:v:0", "-c", "copy", longer)
+    frames_s = index_video(video).times_s
+    subtitles = next(path for path in video.parent.glob(f"{video.stem}.*") if path.suffix.lower() == ".srt")
+    cues, moved = list(split_cues(subtitles.read_text(encoding="utf-8"))), []
+    for turn in range(times):
+        for time_s, text in cues:
+            lon = re.search(r"longt?itude *: *([-\d.]+)", text)
+            east = text.replace(lon[1], f"{float(lon[1]) + turn * APART_DEG:.6f}")
+            moved.append((time_s + turn * (frames_s[-1] + frames_s[1]), east.strip()))
+    longer.with_suffix(".SRT").write_text(srt(moved), encoding="utf-8")
+
+
+def main() -> None:
+    video, times = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 8
+    indexed = index_video(video)
+    print(f"{indexed.width_px} x {indexed.height_px}, {indexed.times_s[-1]:.0f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        longer, survey = Path(folder, "longer.mp4"), (sys.executable, "-m", "cocoascout", "survey")
+        lengthen(video, times, longer)
+        results = {
+            "FFmpeg, decoding only": measure("ffmpeg", "-i", video, "-map", "0:v:0", "-f", "null", "-"),
+            "survey": measure(*survey, video, "--out", Path(folder, "once")),
+            f"survey, {times} times as long": measure(*survey, longer, "--out", Path(folder, "longer")),
+        }
+    floor_s, floor_busy_s, _ = results["FFmpeg, decoding only"]
+    for name, (seconds, busy_s, peak_mb) in results.items():
+        ratios = f"{seconds:.1f} s ({seconds / floor_s:.2f}), processor {busy_s:.1f} s ({busy_s / floor_busy_s:.2f})"
+        print(f"{name:26} {ratios}, {peak_mb:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
