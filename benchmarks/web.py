@@ -1,6 +1,6 @@
 """The server's memory during a large upload, and how fast pages answer while a survey runs.
 
-python benchmarks/web.py [--gigabytes 5] [--flight FOLDER]
+Run from the checkout: python -m benchmarks.web [--gigabytes 5] [--flight FOLDER]
 """
 
 import argparse
@@ -44,7 +44,7 @@ class Server:
         assert answer.status == 200, (path, content)
         return json.loads(content) if answer.headers.get_content_type() == "application/json" else content
 
-    def post(self, path, **fields):
+    def post(self, path, /, **fields):
         boundary, body = encode_multipart(fields)
         return self.ask("POST", path, body, {"Content-Type": f"multipart/form-data; boundary={boundary}"})
 

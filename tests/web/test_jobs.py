@@ -74,7 +74,7 @@ def test_a_killed_worker_is_replaced_a_few_times_and_the_next_job_still_runs(que
     with worker.working(queue):
         with FileLock(queue.home / ".worker.lock"):
             for _attempt in range(worker.ATTEMPTS):
-                killed += until(lambda: [child for child in multiprocessing.active_children() if child not in killed])
+                killed.extend(until(lambda: set(multiprocessing.active_children()) - set(killed)))
                 killed[-1].kill()
         until(lambda: not queue.next())
     assert "stopped abruptly" in str(queue.of("a").message)
