@@ -1,7 +1,7 @@
 """Scores the chosen views, and lets them vote."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import cv2
@@ -12,15 +12,16 @@ from cocoascout.core.evidence import Cover, Mosaic, Site, View
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
-from cocoascout.core.scoring import CanopyScorer, ScoreGrid
+from cocoascout.core.scoring import Box, CanopyScorer, ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
+from cocoascout.survey.boxes import boxes_around
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Scale, m_per_px
 from cocoascout.survey.pictures import from_jpeg, rescale
 from cocoascout.survey.records import Layout
 from cocoascout.survey.store import Store
 
-DOUBT = 0.4
+DOUBT = 0.65
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
 DOUBT_MARGIN_M = 1.5
 
@@ -55,47 +56,58 @@ def scores_at(scores: ScoreGrid, xy_px: Array) -> Array:
     return cv2.remap(scores.score.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+@dataclass(frozen=True, eq=False)
+class _Question:
+    """What is asked of one view."""
+
+    index: int
+    entries: Array
+    """Its entries of `Choice.ranked`, within its window."""
+    xy_px: Array
+    """Where the window's cells lie in its picture, at the model's scale."""
+    answers: dict[Box, ScoreGrid | None]
+    """Boxes that hold the entries, with the scores that are already stored."""
+    jpeg: bytes
+
+
 def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str, progress: Progress) -> Array:
     """A score for each entry of `choice.ranked`; NaN where that view was not asked or would not say."""
     ballots = np.full(choice.ranked.shape, np.nan, np.float32)
 
-    def ask(wanted: Array, turn: str, step: Message) -> None:
+    def question(index: int, wanted: Array) -> _Question:
+        view, window = choice.views[index], choice.windows[index]
+        entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
+        size_px = size_at_scale_px(view, surface, judge.scale)
+        xy_px = np.clip(choice.pixels(index, window) * size_px, 0, size_px - 2)
+        answers = {box: store.observation(run, f"{view.key} {box}") for box in boxes_around(xy_px[entries.any(0)])}
+        return _Question(index, entries, xy_px, answers, store.jpeg(view.key))
+
+    def answer(asked: _Question) -> dict[str, ScoreGrid]:
+        view, window = choice.views[asked.index], choice.windows[asked.index]
+        picture = cache(lambda: at_scale(from_jpeg(asked.jpeg), view, surface, judge.scale))
+        (x, y), fresh = np.moveaxis(asked.xy_px, -1, 0), {}
+        for box, scores in asked.answers.items():
+            if scores is None:
+                scores = fresh[f"{view.key} {box}"] = judge.model.score_grid(picture(), box)
+            inside = (x >= box[0]) & (y >= box[1]) & (x < box[2]) & (y < box[3])
+            np.copyto(ballots[:, *window], scores_at(scores, asked.xy_px), where=asked.entries & inside)
+        return fresh
+
+    def ask(wanted: Array, step: Message) -> None:
         wanted = wanted & (choice.cover == Cover.JUDGED)
-        asked = np.unique(choice.ranked[wanted]).tolist()
-        keys = {index: f"{turn}/{choice.views[index].key}" for index in asked}
-
-        def jobs() -> Iterator[tuple[int, ScoreGrid | bytes]]:
-            for index in asked:
-                yield index, store.observation(run, keys[index]) or store.jpeg(choice.views[index].key)
-
-        def work(job: tuple[int, ScoreGrid | bytes]) -> ScoreGrid | None:
-            index, stored = job
-            view, window = choice.views[index], choice.windows[index]
-            entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
-            size_px = size_at_scale_px(view, surface, judge.scale)
-            xy_px = choice.pixels(index, window) * size_px
-            scores = stored
-            if isinstance(scores, bytes):
-                needed_px = xy_px[entries.any(0)]
-                left, top = np.clip(needed_px.min(0) - 1, 0, size_px - 2).astype(int).tolist()
-                right, bottom = np.clip(needed_px.max(0) + 2, 2, size_px - 1).astype(int).tolist()
-                rgb = at_scale(from_jpeg(scores), view, surface, judge.scale)
-                scores = judge.model.score_grid(rgb, (left, top, right, bottom))
-            np.copyto(ballots[:, *window], scores_at(scores, xy_px), where=entries)
-            return None if scores is stored else scores
-
-        for done, (index, fresh) in enumerate(zip(asked, ordered_map(work, jobs())), 1):
-            if fresh:
-                store.add_observation(run, keys[index], fresh)
-            progress(step, done, len(asked))
+        views = np.unique(choice.ranked[wanted]).tolist()
+        for done, fresh in enumerate(ordered_map(answer, (question(index, wanted) for index in views)), 1):
+            for key, scores in fresh.items():
+                store.add_observation(run, key, scores)
+            progress(step, done, len(views))
         store.commit()
 
     best = (np.arange(len(ballots)) == 0)[:, None, None]
-    ask(best, "best", Message("Scoring the canopy"))
+    ask(best, Message("Scoring the canopy"))
     doubtful = (choice.cover[0] == Cover.JUDGED) & ~(ballots[0] < DOUBT * judge.threshold)
     reach = 2 * round(DOUBT_MARGIN_M / CELL_M) + 1
     around = cv2.dilate(doubtful.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0
-    ask(~best & around, "others", Message("Checking doubtful ground in other views"))
+    ask(~best & around, Message("Checking doubtful ground in other views"))
     return ballots
 
 
