@@ -13,6 +13,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.colour import refuse_false_colour
 from cocoascout.missions.entries import Entry
+from cocoascout.missions.horizon import SHOWS_SKY, looks_at_horizon
 from cocoascout.missions.photos import decode_photo
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def decode_frames(
             refuse_false_colour(rgb)
         except UserError as error:
             return frame, error.message
-        return frame, rgb
+        return frame, SHOWS_SKY if looks_at_horizon(frame, rgb) else rgb
 
     def runs() -> Iterator[list[Frame]]:
         for _, run in groupby(frames, lambda f: (f.file, f.time_s and videos[f.file].keyframe_s(f.time_s))):

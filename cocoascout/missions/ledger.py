@@ -38,7 +38,7 @@ class FileReport:
     """Cues or packets that were damaged or had no position."""
     camera_events: int = 0
     is_spare: bool = False
-    """Left out at no loss, as a copy or as the raw twin of a JPEG."""
+    """Left out at no loss, as a copy, the raw twin of a JPEG or a view of the landscape."""
 
     @property
     def is_lost(self) -> bool:

@@ -15,6 +15,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.mapping.plots import Plot, check_plots, read_plots
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
+from cocoascout.missions.horizon import SHOWS_SKY
 from cocoascout.missions.ledger import FileReport, Kind
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import model_folder
@@ -47,10 +48,11 @@ class FlightCheck:
     forward_overlap: float | None = None
     side_overlap: float | None = None
     sampled: int = 0
-    """Pictures that were decoded to count the next three."""
+    """Pictures that were decoded to count the next four."""
     blurred: int = 0
     badly_exposed: int = 0
     unreadable: int = 0
+    at_horizon: int = 0
     plots: Sequence[PlotCover] = ()
     holes: Sequence[Hole] = ()
     """Largest first."""
@@ -81,7 +83,7 @@ def check_flight(
         if manifest.m_per_px is not None:
             sampled = sample(frames)
             frames = [spot[0] for spot in sampled.spots]
-            check = _with_reasons(check, {skipped.file: skipped.reason for skipped in sampled.skipped})
+            check = _with_reasons(check, {skipped.file: skipped.reason for skipped in sampled.skipped}, is_spare=True)
         if not frames:
             return replace(check, advice=[Message("The camera never looks down. Fly again with it straight down.")])
         check = _with_quality(replace(check, views=len(frames)), card, frames, progress)
@@ -93,25 +95,31 @@ def check_flight(
     return replace(check, advice=[*_picture_advice(check), *_flying_advice(check, frames, plot_list, manifest)])
 
 
-def _with_reasons(check: FlightCheck, reasons: dict[str, Message]) -> FlightCheck:
-    return replace(check, files=[replace(r, reason=reasons.get(r.file, r.reason)) for r in check.files])
+def _with_reasons(check: FlightCheck, reasons: dict[str, Message], is_spare: bool = False) -> FlightCheck:
+    files = [replace(r, reason=reasons[r.file], is_spare=is_spare) if r.file in reasons else r for r in check.files]
+    return replace(check, files=files)
 
 
 def _with_quality(check: FlightCheck, card: Card, frames: Sequence[Frame], progress: Progress) -> FlightCheck:
     chosen = frames[:: math.ceil(len(frames) / SAMPLED_PICTURES)]
-    faults, reasons = [], {}
+    faults, refused = [], []
     for done, (frame, rgb) in enumerate(card.pictures(chosen, lambda _: quality.LONG_SIDE_PX), 1):
         if not isinstance(rgb, Message):
             faults.append(quality.measure(rgb).fault)
-        elif frame.time_s is None:
-            reasons[frame.file] = rgb
+        else:
+            refused.append((frame, rgb))
         progress(Message("Checking sharpness"), done, len(chosen))
+    for frame, reason in refused:
+        if frame.time_s is None:
+            check = _with_reasons(check, {frame.file: reason}, is_spare=reason == SHOWS_SKY)
+    at_horizon = sum(reason == SHOWS_SKY for _, reason in refused)
     return replace(
-        _with_reasons(check, reasons),
+        check,
         sampled=len(chosen),
         blurred=faults.count(Cover.BLURRED),
         badly_exposed=faults.count(Cover.BADLY_EXPOSED),
-        unreadable=len(chosen) - len(faults),
+        unreadable=len(refused) - at_horizon,
+        at_horizon=at_horizon,
     )
 
 
@@ -150,7 +158,9 @@ def _picture_advice(check: FlightCheck) -> Iterator[Message]:
             reason=lost[0].reason,
         )
     elif check.unreadable:
-        yield Message("Parts of the video are damaged. Copy it from the card again.")
+        yield Message("Parts of the video are damaged or not in true colour. Play it, and copy it again.")
+    if check.at_horizon > check.sampled / 3:
+        yield Message("Many pictures show the horizon. Fly again with the camera straight down.")
     if check.blurred > MAX_FAULTY_SHARE * check.sampled:
         yield Message("Many pictures are blurred. Fly again, slower or with a faster shutter, and check the focus.")
     if check.badly_exposed > MAX_FAULTY_SHARE * check.sampled:

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
 
 from cocoascout.missions.simulated.card import write_plots, write_stills
@@ -76,6 +77,22 @@ def test_a_gap_between_strips_is_a_hole_without_any_plot(tmp_path):
 )
 def test_each_fault_has_its_advice(tmp_path, fault, words):
     assert words in advice(check_flight(write_grid(tmp_path, **{"east_m": (0,), "north_m": (0, 8, 16)} | fault)))
+
+
+def test_views_of_the_horizon_are_noticed_where_the_gimbal_is_not_recorded(tmp_path):
+    def write(name, height_m, sky_rows):
+        rgb = flight().render(len(name)).copy()
+        rgb[sky_rows] = 150, 190, 235
+        packet = attributes(RelativeAltitude=height_m)
+        write_photo(tmp_path / name, rgb, position=gps(LON + len(name) / 1e4), packet=packet)
+
+    write("view.jpg", 50, np.s_[:60])
+    write("landscape.jpg", 50, np.s_[:20])
+    write("close-up.jpg", 3, np.s_[:60])
+    write("pond.jpeg", 50, np.s_[:, :310])
+    check = check_flight(tmp_path)
+    assert [report.file for report in check.files if report.reason] == ["landscape.jpg", "view.jpg"]
+    assert "show the horizon" in advice(check) and "cannot be used" not in advice(check)
 
 
 def test_plots_that_lie_elsewhere_are_advice_and_no_error(farm, tmp_path):
