@@ -50,8 +50,8 @@ def _narrate(watch: Watch) -> None:
         told = problems
         for alert in watch.alerts.standing():
             if alert.id not in named and alert.suspect:
-                lon, lat = alert.suspect.lonlat
-                note(_("Suspect {id} at {lat:.6f}, {lon:.6f}.", id=alert.id, lat=lat, lon=lon))
+                lon, lat = (f"{degrees:.6f}" for degrees in alert.suspect.lonlat)
+                note(_("Suspect {id} at {lat}, {lon}.", id=alert.id, lat=lat, lon=lon))
             elif alert.id not in named:
                 file = watch.alerts.folder / f"{alert.id}.jpg"
                 note(_("Declining canopy seen, with no position: {file}", file=file))

@@ -7,7 +7,7 @@ from pathlib import Path
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import replacing
 from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.pictures import best_pictures
+from cocoascout.mapping.pictures import pictures_of
 from cocoascout.mapping.shapes import distance_m
 from cocoascout.mapping.suspects import Status, Suspect
 from cocoascout.stream.clock import now_s
@@ -18,6 +18,8 @@ FOLDER = "alerts"
 SAME_OUTBREAK_M = 8.0
 """An outbreak comes into view piece by piece. A piece this near to an earlier alert is listed without a new one."""
 UNPLACED_SHOWN = 100
+REDRAWN = 6
+PICTURE_PX = 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +77,17 @@ class Alerts:
         told = [s for alert in self._unplaced.copy() if (s := alert.sighting) and s.is_raised and s.is_mapped]
         for sighting in told:
             sighting.is_raised = False
+        # The first glimpse is at a picture's edge, so the latest alerts' pictures are cut again as better views come.
+        recent = {alert.id for alert in self.standing()[:REDRAWN]}
+        redrawn = [suspect for suspect in agreed if suspect.id in recent or suspect.id not in self._placed]
+        jpegs = {s.id: views[0] for s, views in zip(redrawn, pictures_of(evidence, redrawn, 1, PICTURE_PX)) if views}
         for suspect in agreed:
-            if known := self._placed.get(suspect.id):
-                self._placed[suspect.id] = replace(known, suspect=suspect)
-                continue
-            earlier = (alert.suspect.outline for alert in self._placed.values() if alert.suspect)
-            if all(distance_m(outline, suspect.outline) > SAME_OUTBREAK_M for outline in earlier):
-                self.raised, told = self.raised + (not told), told[1:]
-            jpeg = next(iter(best_pictures(evidence, suspect, count=1, size_px=240)), b"")
-            self._placed[suspect.id] = Alert(suspect.id, now_s(), jpeg, suspect)
+            if suspect.id not in self._placed:
+                earlier = (alert.suspect.outline for alert in self._placed.values() if alert.suspect)
+                if all(distance_m(outline, suspect.outline) > SAME_OUTBREAK_M for outline in earlier):
+                    self.raised, told = self.raised + (not told), told[1:]
+            known = self._placed.get(suspect.id) or Alert(suspect.id, now_s(), b"")
+            self._placed[suspect.id] = replace(known, jpeg=jpegs.get(suspect.id, known.jpeg), suspect=suspect)
         self._standing = [self._placed[suspect.id] for suspect in agreed]
 
 

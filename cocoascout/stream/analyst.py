@@ -45,8 +45,7 @@ class Look:
 
     number: int
     jpeg: bytes
-    arrived_s: float
-    ready_s: float
+    due_s: float
     camera: Camera
     unjudged: Message | None
 
@@ -91,7 +90,7 @@ class Analyst:
         if scores:
             shown = draw_tiles(shown, scores.grid, camera.width_px, outlines, self._judge.threshold)
         number = self.look.number + 1 if self.look else 1
-        self.look = Look(number, to_jpeg(shown, 75), shot.arrived_s, now_s(), camera, unjudged)
+        self.look = Look(number, to_jpeg(shown, 75), shot.due_s, camera, unjudged)
 
         is_kept = False
         if fix and looks_down(fix):

@@ -13,7 +13,7 @@ from cocoascout.mapping.shapes import Shape, polygons
 from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES
 from cocoascout.mapping.zones import Kind
 
-OPACITY = (0.0, 0.25, 0.35)
+OPACITY = (0.0, 0.16, 0.22)
 """At half the threshold, at the threshold and at 1. Low scores are clear: nothing is painted as healthy."""
 OUTLINE_RGB = ImageColor.getrgb(ZONE_STYLES[Kind.OUTBREAK].colour)
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.evidence import Evidence, Site
+from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.mapping.findings import Findings, read_findings
 from cocoascout.mapping.plots import Plot, check_plots
@@ -35,6 +35,7 @@ CHECKPOINT_SHARE = 0.12
 class LiveMap:
     number: int
     evidence: Evidence
+    """Its sites have imagery only when the folder has just been written."""
     findings: Findings
 
 
@@ -84,35 +85,24 @@ class Results:
             self._sheets, self._is_saved = None, False  # so that a failed drawing is tried again
             self._sheets = self._chart.draw()
             self._watch.lap("align")
-        started_s, folder = now_s(), self._store.folder
+        started_s = now_s()
         is_due = last or (started_s > self._due_s and not (self._is_saved and self._alerts.is_saved))
         if not (redraw or is_due):
             return
-        sites = [
-            replace(sheet.site, mosaic=self._chart.imagery(sheet)) if is_due else self._with_old_imagery(sheet.site)
-            for sheet in self._sheets
-        ]
-        self._watch.lap("mosaic")
-        assumptions = [*notes, *self._notes(self._sheets)]
-        evidence = replace(self.map.evidence, sites=sites, assumptions=assumptions, seconds=dict(self._watch.seconds))
-        findings = None if is_due else read_findings(folder, evidence)
-        # A suspect keeps its id once it has been published.
+        sites, assumptions = [sheet.site for sheet in self._sheets], [*notes, *self._notes(self._sheets)]
+        evidence = replace(self.map.evidence, sites=sites, assumptions=assumptions)
+        findings = None if is_due else read_findings(self._store.folder, evidence)
+        # A new suspect is written before it is announced, so that a crash cannot lose it and its id stays the same.
         if findings is None or self._alerts.has_news(findings):
+            sites = [replace(sheet.site, mosaic=self._chart.imagery(sheet)) for sheet in self._sheets]
+            self._watch.lap("mosaic")
+            evidence = replace(evidence, sites=sites, seconds=dict(self._watch.seconds))
             (self._store.finish if last else self._store.save)(evidence, self._source)
-            findings = publish(folder, evidence)
-        if is_due:
+            findings = publish(self._store.folder, evidence)
             self._due_s, self._is_saved = now_s() + max(CHECKPOINT_S, (now_s() - started_s) / CHECKPOINT_SHARE), True
         self._alerts.follow(evidence, findings)
         self.map = LiveMap(self.map.number + 1, evidence, findings)
         self._watch.lap("map")
-
-    def _with_old_imagery(self, site: Site) -> Site:
-        for old in self.map.evidence.sites:
-            if old.mosaic and old.views[0].key == site.views[0].key:
-                grid = old.mosaic.grid
-                west_m, north_m = site.frame.to_xy(old.frame.to_lonlat((grid.west_m, grid.north_m))).tolist()
-                return replace(site, mosaic=replace(old.mosaic, grid=replace(grid, west_m=west_m, north_m=north_m)))
-        return site
 
     def _notes(self, sheets: Sequence[Sheet]) -> list[Message]:
         notes = [self._chart.delay_note(), *(note for sheet in sheets for note in sheet.layout.assumptions)]

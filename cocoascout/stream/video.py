@@ -39,7 +39,6 @@ class Shot:
     """Into the take."""
     due_s: float
     """When it would have arrived over a link with no jitter. Less the take's delay, that is when it was captured."""
-    arrived_s: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +128,7 @@ class VideoLink:
                 if min(size_px) < MIN_SIDE_PX or max(size_px) > MAX_VIDEO_SIDE_PX:
                     raise _Broken(unreadable)
                 self.decoded, self.problem = self.decoded + 1, None
-                self._arrivals_s.append(shot.arrived_s)
+                self._arrivals_s.append(now_s())
                 with self._fresh:
                     self._newest = shot
                     self._fresh.notify()
@@ -191,7 +190,7 @@ class VideoLink:
             for frame in [] if is_damaged else frames:
                 if frame.pts is not None and (stamp_s := frame.time) >= take.first_s:
                     sound_s = arrived_s
-                    yield Shot(frame, take, stamp_s - take.first_s, stamp_s + arrival.offset_s, arrived_s)
+                    yield Shot(frame, take, stamp_s - take.first_s, stamp_s + arrival.offset_s)
 
 
 def _explain(error: Exception) -> Message:

@@ -37,7 +37,7 @@ from cocoascout.survey.score import Judge
 from cocoascout.survey.store import writing
 
 UPDATE_S = 1.0
-REST = 1.5
+REST, MAX_REST_S = 1.5, 5.0
 """The map rests this many times as long as it last took, so that a long flight does not crowd out the video."""
 
 
@@ -169,7 +169,7 @@ class Watch:
                 if (message := explain(error)) is None and self.problem is None:
                     logging.getLogger(__name__).exception("The map could not be updated")
                 self.problem = message or Message("The map could not be updated. The recording goes on.")
-            rest_s = max(UPDATE_S, REST * (now_s() - started_s))
+            rest_s = min(max(UPDATE_S, REST * (now_s() - started_s)), MAX_REST_S)
 
     def _update(self, *, last: bool = False) -> None:
         redraw = bool(self.analyst.uncharted) or not self._chart.is_settled

@@ -76,7 +76,7 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, run):
 @posix_only
 def test_the_live_demo_needs_no_drone_and_no_server(tmp_path):
     with command(tmp_path / "log", "demo", "--live", "--no-browser", "--out", tmp_path / "demo") as demo:
-        wait_for(lambda: json.loads(demo.get("live/layers"))["judged_ha"] > 0)
+        wait_for(lambda: json.loads(demo.get("live/layers"))["judged"]["properties"]["hectares"] > 0)
         demo.process.terminate()
         assert demo.process.wait(90) == 0
     (out,) = (tmp_path / "demo").iterdir()

@@ -65,7 +65,7 @@ class Pilot:
         reel = reel or Reel()
         for time_s in times_s:
             frame = av.VideoFrame.from_ndarray(spoil(self.flight.render(time_s)), "rgb24")
-            self.analyst.analyse(Shot(frame, reel, float(time_s), self.start_s + time_s + delay_s, now_s()))
+            self.analyst.analyse(Shot(frame, reel, float(time_s), self.start_s + time_s + delay_s))
         return reel
 
     def update(self, last=False):
@@ -178,7 +178,7 @@ def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(f
         assert not pilot.alerts.raised
         pilot.film(np.arange(2.6, 9.6, 0.7), reel=reel)
         raised = pilot.alerts.raised
-        assert raised and all(alert.suspect is None for alert in pilot.alerts.standing())
+        assert raised == 1 and all(alert.suspect is None for alert in pilot.alerts.standing())
         # Back along the same strip, after the outbreak has left the picture and the chain of pictures is broken.
         pilot.film([20], reel=reel, spoil=lambda rgb: rgb[:, ::-1] // 2 + 30)
         pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -0.7), reel=reel)
@@ -188,6 +188,15 @@ def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(f
     assert findings.hectares(Kind.UNSEEN) == pytest.approx(0.124, abs=0.002)
     assert len(list((tmp_path / "alerts").glob("*.jpg"))) == raised
     assert "no position" in " ".join(json.loads((tmp_path / "summary.json").read_bytes())["assumptions"])
+
+
+def test_an_alert_with_no_position_gives_way_to_its_suspect_without_alerting_again(pilot):
+    reel = pilot.film(np.arange(2, 5, 0.6))
+    assert pilot.alerts.raised == 1
+    pilot.send_telemetry(8, 30)
+    pilot.film(np.arange(9, 23, 0.85), reel=reel)
+    pilot.update()
+    assert pilot.alerts.standing() == pilot.alerts_at_the_outbreak() and pilot.alerts.raised == 1
 
 
 def test_frames_taken_while_telemetry_was_lost_are_not_mapped(pilot):

@@ -1,6 +1,7 @@
 import os
 import socket
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from pymavlink.dialects.v10 import common as mavlink1
@@ -9,6 +10,7 @@ from pymavlink.dialects.v20 import common as mavlink2
 from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix
 from cocoascout.missions.mavlink import read_tlog
+from cocoascout.stream import telemetry
 from cocoascout.stream.addresses import MavlinkAddress
 from cocoascout.stream.broadcast import free_udp_port, packets
 from cocoascout.stream.clock import now_s
@@ -73,6 +75,20 @@ def test_all_that_it_sends_is_a_request_for_rates(recorder, radio):
             sent += parser.parse_buffer(data)
             data = radio.recv(999)
     assert {(message.get_type(), message.get_srcSystem()) for message in sent} == {("REQUEST_DATA_STREAM", 252)}
+
+
+def test_a_gps_glitch_is_forgotten(recorder, monkeypatch):
+    monkeypatch.setattr(telemetry, "ASK_EVERY_S", 0.1)
+    link, sender, start_s = (
+        link_to(f"udpin:127.0.0.1:{free_udp_port()}", recorder),
+        mavlink2.MAVLink(None, 1, 1),
+        now_s(),
+    )
+    for tick in range(-30, 0):
+        for message in sender.parse_buffer(packets(sender, replace(HERE, lat=6.14) if tick == -10 else HERE)):
+            link.hear(message, start_s + tick / 5)
+    with running(link.run):
+        wait_for(lambda: link.fixes_at([start_s - 2])[0].lat == pytest.approx(HERE.lat))
 
 
 def test_tcp_reconnects(recorder):

@@ -13,6 +13,7 @@ from cocoascout.missions.values import UTC_NAME, unix_s
 from cocoascout.missions.video import Decoder, index_video
 from cocoascout.stream import recording, video
 from cocoascout.stream.addresses import VideoAddress
+from cocoascout.stream.broadcast import free_udp_port
 from cocoascout.stream.clock import StreamClock, back_off, now_s
 from cocoascout.stream.video import VideoLink
 from tests.stream.rig import PASSWORD, Shuttle, publishing, running, small_flight, wait_for, write_clip
@@ -73,6 +74,19 @@ def test_it_waits_for_a_stream_and_returns_after_every_kind_of_break(server, rec
     assert link.interruptions >= 2
     widths_px = [index_video(path).width_px for path in sorted(recorder.folder.glob("*.ts"))]
     assert (len(widths_px) >= 3, widths_px[0], widths_px[-1]) == (True, 320, 480)
+
+
+def test_a_stream_that_changes_size_or_goes_quiet_without_hanging_up_is_opened_again(recorder):
+    url, start_s = f"udp://127.0.0.1:{free_udp_port()}", now_s()
+    link = link_to(url, recorder)
+    with running(link.run):
+        for size_px in ((320, 180), (480, 270)):
+            with publishing(tiny(size_px), url, start_s):
+                wait_for_frames(link, size_px[0])
+        assert link.interruptions >= 1
+        wait_for(lambda: "No video is arriving" in str(link.problem))
+        with publishing(tiny(), url, now_s()):
+            wait_for_frames(link)
 
 
 def test_rtmp_as_dji_apps_push_it(server, recorder):

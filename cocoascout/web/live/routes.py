@@ -86,10 +86,12 @@ def live_blueprint(desk: Desk) -> Blueprint:
 
     @live.get("/layers")
     def layers() -> dict[str, Any]:
-        from cocoascout.mapping.layers import survey_layers
+        from cocoascout.mapping.layers import drawn, survey_layers
+        from cocoascout.mapping.shapes import feature
 
         live_map = current().map
-        return survey_layers(live_map.evidence, live_map.findings) | {"judged_ha": live_map.findings.judged_ha}
+        judged = feature(drawn(live_map.findings.judged), {"hectares": live_map.findings.judged_ha})
+        return survey_layers(live_map.evidence, live_map.findings) | {"judged": judged}
 
     @live.get("/alerts/<name>.jpg")
     def alert(name: str) -> Response:

@@ -1,6 +1,7 @@
 """A watch as the JSON that `static/live.js` draws."""
 
 import math
+import zlib
 from typing import TYPE_CHECKING, Any
 
 from cocoascout.core.errors import explain
@@ -33,7 +34,7 @@ def state_of(watch: "Watch") -> dict[str, Any]:
             "stale": video.stale,
             "damaged": video.damaged,
             "interruptions": video.interruptions,
-            "frame_age_s": look and at_s - look.arrived_s,
+            "frame_age_s": look and at_s - look.due_s,
             "delay_s": watch.recorder.delay_s,
             "is_delay_measured": watch.is_delay_measured,
             "position_age_s": age_s if math.isfinite(age_s) else None,
@@ -48,7 +49,7 @@ def state_of(watch: "Watch") -> dict[str, Any]:
 def _alert(alert: "Alert") -> dict[str, Any]:
     suspect = alert.suspect
     place = suspect and {"at": suspect.lonlat[::-1], "area_m2": suspect.area_m2, "views": suspect.views}
-    return {"id": alert.id, "at_s": alert.at_s, "place": place}
+    return {"id": alert.id, "at_s": alert.at_s, "place": place, "picture": zlib.crc32(alert.jpeg)}
 
 
 def _failure(watch: "Watch") -> str | None:

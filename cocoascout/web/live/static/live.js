@@ -47,9 +47,10 @@ function showHealth({ health, unjudged, trail, heading_deg }) {
   drawAircraft(trail, heading_deg, positionIsOld);
 }
 
-function card({ id, at_s, place }) {
-  const picture = `/live/alerts/${id}.jpg`, time = new Date(at_s * 1000).toLocaleTimeString(language);
-  if (!cards.has(id)) cards.set(id, element("button", {}, element("img", { src: picture, alt: "" }), element("span")));
+function card({ id, at_s, place, picture: version }) {
+  const picture = `/live/alerts/${id}.jpg?${version}`, time = new Date(at_s * 1000).toLocaleTimeString(language);
+  if (!cards.has(id)) cards.set(id, element("button", {}, element("img", { alt: "" }), element("span")));
+  if (isNew(`picture ${id}`, version)) $("img", cards.get(id)).src = picture;
   const size = place && _("{area} m², {views} views", { area: number(place.area_m2), views: place.views });
   $("span", cards.get(id)).replaceChildren(place ? id : _("No position"), element("small", {}, size), element("small", {}, time));
   return Object.assign(cards.get(id), { onclick: () => (place ? goTo(place.at) : open(picture)) });
@@ -94,7 +95,7 @@ function show(state) {
   load("frame", state.frame, () => Object.assign($("#frame"), { src: `/live/frame.jpg?${state.frame}`, hidden: false }).decode());
   load("map", state.map, async () => {
     const layers = await api("/live/layers");
-    figure("#judged", `${number(layers.judged_ha, 2)} ha`);
+    figure("#judged", `${number(layers.judged.properties.hectares, 2)} ha`);
     await drawLayers(layers);
   });
 }
