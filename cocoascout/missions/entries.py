@@ -21,6 +21,7 @@ MAX_FILES = 100_000
 MAX_FOLDER_DEPTH = 30
 MAX_ZIP_GB = 512
 MAX_ZIP_RATIO = 200
+SPARE_DISK_MB = 500
 RESULTS_MARK = "survey.sqlite"
 SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "lost+found")
 
@@ -77,6 +78,8 @@ class Entry:
         """A real file, for readers that jump about in it. A zip's member is unpacked until the card is closed."""
         if isinstance(self.source, Path):
             return self.source.absolute()
+        if self.size + SPARE_DISK_MB * 1e6 > shutil.disk_usage(tempfile.gettempdir()).free:
+            raise UserError("There is no room to unpack it. Free some disk space, or unpack the zip on another disk.")
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         path = Path(folder, re.sub(r"[^\w.-]", "_", PurePosixPath(self.name).name)[-100:])
         with self.open() as packed, path.open("wb") as unpacked:

@@ -71,6 +71,8 @@ def test_a_zip_gives_what_its_folder_gives_and_leaves_nothing_behind(card, tmp_p
     assert number_of(picture_at(archive, "DCIM/100MEDIA/DJI_0002.MP4", 0.5, 64)) == 15
     assert picture_at(archive.parent, "card.zip/DCIM/100MEDIA/DJI_0001.JPG", None, 160).shape == (120, 160, 3)
     assert not list(scratch.iterdir())
+    monkeypatch.setattr(entries, "SPARE_DISK_MB", 10**12)
+    assert "no room" in reasons(read(archive))["DCIM/100MEDIA/DJI_0002.MP4"]
 
 
 def test_a_key_survives_renaming_and_changes_with_the_content(tmp_path):
