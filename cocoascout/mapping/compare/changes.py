@@ -23,7 +23,7 @@ EDGE_M = 1.5
 CLEAR_STEP = 0.3
 """A score that moves less than this has only wandered across the threshold."""
 SEEN_SHARE = 0.9
-LEAFLESS_SHARE = 0.75
+FELLED_SHARE, LEAFLESS_SHARE = 0.25, 0.75
 
 
 class Trend(StrEnum):
@@ -135,7 +135,9 @@ def _judge(
     rose = later - _worst_within(earlier, tolerance_m) > CLEAR_STEP
     fell = (earlier - _worst_within(later, tolerance_m) > CLEAR_STEP) | felled
     gained_m = traced(grid, in_after & rose & ~within(before_m.buffer(tolerance_m)))
-    lost_m = traced(grid, in_before & fell & ~within(after_m.buffer(tolerance_m)))
+    # A path through an outbreak is cleared ground too, but it is never so much of it.
+    slack_m = 0 if felled[in_before].sum() > FELLED_SHARE * in_before.sum() else tolerance_m
+    lost_m = traced(grid, in_before & fell & ~within(after_m.buffer(slack_m)))
     seen_before = np.isfinite(earlier)[in_after].sum() >= SEEN_SHARE * in_after.sum()
     seen_after = (np.isfinite(later) | felled)[in_before].sum() >= SEEN_SHARE * in_before.sum()
     if not was:

@@ -80,7 +80,7 @@ def sort_ground(zone_m: Shape, sites: Sequence[Placed], picture: Callable[[View]
             near_m = polygons(patches_m & deep_m.buffer(reach_m + OUTLINE_M))
             kept_m = merged(near_m[shapely.intersects(near_m, deep_m)])
         if kind == Ground.LEAFLESS:
-            kept_m = merged(kept_m.buffer(BARE_BRANCHES_M, quad_segs=3) & left_m)
+            kept_m = merged(kept_m.buffer(BARE_BRANCHES_M, quad_segs=3) & left_m - (merged(edge_m) - inner_m))
         found[kind] = kept_m
         edge_m.append(patches_m - kept_m)
         left_m = merged(left_m - kept_m)
