@@ -8,7 +8,7 @@ from typing import Any
 
 from cocoascout.missions.lens import focal_from_hfov
 from cocoascout.missions.track import FIX_3D, Track, euler_deg, offset_m
-from cocoascout.missions.values import is_position
+from cocoascout.missions.values import Angles, is_position
 
 NOT_AIRCRAFT = {5, 6, 10, 11, 12}
 """MAV_TYPE of antenna trackers, ground stations, rovers and boats."""
@@ -27,13 +27,13 @@ class _System:
     autopilot: int | None = None
     """The component that gives positions. Some gimbals send an ATTITUDE of their own."""
     has_travelled: bool = False
-    photo_numbers: dict[int, int] = field(default_factory=dict)
+    events: set[tuple[int, ...]] = field(default_factory=set)
 
-    def event(self, time_s: float, rank: int, photo_number: int, angles: Any = None) -> bool:
+    def event(self, time_s: float, rank: int, marks: tuple[int, ...], angles: Angles | None = None) -> bool:
         """False for a repeat, which two links or a ground station's request cause."""
-        if photo_number and self.photo_numbers.get(rank) == photo_number:
+        if any(marks) and (rank, *marks) in self.events:
             return False
-        self.photo_numbers[rank] = photo_number
+        self.events.add((rank, *marks))
         self.track.add_event(time_s, rank, angles)
         return True
 
@@ -57,7 +57,7 @@ class Follower:
         placed = [s for s in self._systems.values() if s.is_aircraft is not False and s.track.path.times_s]
         if not placed:
             return Track()
-        return max(placed, key=lambda s: (bool(s.photo_numbers), s.has_travelled, bool(s.is_aircraft))).track
+        return max(placed, key=lambda s: (bool(s.events), s.has_travelled, bool(s.is_aircraft))).track
 
     def forget_before(self, time_s: float) -> None:
         for system in self._systems.values():
@@ -143,19 +143,20 @@ def _mount_status(system: _System, message: Any, time_s: float) -> None:
 
 
 def _camera_feedback(system: _System, message: Any, time_s: float) -> None:
-    angles = (message.yaw, message.pitch, message.roll)
-    if message.flags != VIDEO_FEEDBACK and system.event(time_s, 0, message.img_idx, angles):
+    marks, angles = (message.img_idx, message.lat, message.lng), (message.yaw, message.pitch, message.roll)
+    if message.flags != VIDEO_FEEDBACK and system.event(time_s, 0, marks, angles):
         system.track.add_position(time_s, message.lng / 1e7, message.lat / 1e7, message.alt_msl, message.alt_rel)
 
 
 def _image_captured(system: _System, message: Any, time_s: float) -> None:
-    if message.capture_result != 0 and system.event(time_s, 1, message.image_index, euler_deg(message.q)):
+    marks = message.image_index, message.lat, message.lon
+    if message.capture_result != 0 and system.event(time_s, 1, marks, euler_deg(message.q)):
         # Its relative_alt is above the ground, which is another datum than take-off.
         system.track.add_position(time_s, message.lon / 1e7, message.lat / 1e7, message.alt / 1e3, None)
 
 
 def _camera_trigger(system: _System, message: Any, time_s: float) -> None:
-    system.event(time_s, 2, message.seq)
+    system.event(time_s, 2, (message.seq, message.time_usec))
 
 
 def _camera_information(system: _System, message: Any, time_s: float) -> None:

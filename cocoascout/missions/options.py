@@ -27,7 +27,7 @@ class CardOptions:
     def __post_init__(self) -> None:
         for name, (low, high) in LENS_RANGES.items():
             value = getattr(self, name)
-            if value is not None and not (type(value) in (int, float) and low <= value <= high):
+            if value is not None and not low <= value <= high:
                 raise UserError("{name} must be a number from {low} to {high}.", name=name, low=low, high=high)
         ways = [self.focal_35mm, self.hfov_deg, self.focal_mm]
         if len(ways) - ways.count(None) > 1 or (self.focal_mm is None) != (self.sensor_width_mm is None):
@@ -42,14 +42,15 @@ class CardOptions:
     def with_camera_file(self, path: Path) -> Self:
         """The lens of a TOML file, unless one is described already."""
         from cocoascout.core.files import read_text
+        from cocoascout.missions.values import number
 
         try:
-            table = tomllib.loads(read_text(path))
+            table = tomllib.loads("\n".join(read_text(path).replace("\xa0", " ").splitlines()))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UserError(
                 "{file} cannot be read ({detail}). Write lines such as: focal_35mm = 24.5", file=path.name, detail=error
             ) from error
-        lens = {name.lower(): value for name, value in table.items()}
+        lens = {name.lower(): number(str(value).replace(",", ".")) or math.nan for name, value in table.items()}
         if not lens or lens.keys() - LENS_RANGES.keys():
             raise UserError(
                 "{file} must set some of these and nothing else: {names}.", file=path.name, names=", ".join(LENS_RANGES)

@@ -22,7 +22,7 @@ Cue = tuple[float | None, str]
 MAX_SRT_MB = 300
 MAX_CUE_CHARS = 2000
 N = r"([-+]?\d{1,6}(?:\.\d{1,15})?)"
-CUE_START = re.compile(r"(?m)^(?:\d{1,9}[ \t\r]*\n)?(\d\d?):(\d\d):(\d\d)[,.](\d{1,3}) *--?>.*|^\d{1,9}[ \t\r]*$")
+CUE_START = re.compile(r"(?m)^(?:\d{1,9}[ \t]*\n)?(\d\d?):(\d\d):(\d\d)[,.](\d{1,3}) *--?>.*|^\d{1,9}[ \t]*$")
 # Each ends on the mark that closes the last number, so a cue that is cut off in the middle of one gives nothing.
 POSITIONS = (
     (re.compile(rf"latitude *: *{N} *[\],][ ,\[]*longt?itude *: *{N} *[\],]"), "lat first"),
@@ -73,7 +73,7 @@ def read_srt(entry: Entry, ledger: Ledger) -> Subtitles:
 
 
 def split_cues(text: str) -> Iterator[Cue]:
-    start, time_s = None, None
+    text, start, time_s = text.replace("\r\n", "\n").replace("\r", "\n"), None, None
     for found in CUE_START.finditer(text):
         if start is not None:
             yield time_s, text[start : found.start()]

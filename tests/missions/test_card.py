@@ -120,7 +120,7 @@ def test_limits_are_refused_before_anything_is_read(card, tmp_path, monkeypatch)
 
 def test_the_lens_is_described_by_an_option_or_else_a_file_on_the_card(tmp_path):
     write_photo(tmp_path / "a.jpg", position=gps(), FocalLengthIn35mmFilm=0)
-    (tmp_path / "Camera.toml").write_text("focal_mm = 16 # Bouaflé\r\nsensor_width_mm = 23.5", encoding="utf-16")
+    (tmp_path / "Camera.toml").write_text("focal_mm = 16 # Bouaflé\r\nsensor_width_mm\xa0= '23,5'", encoding="utf-16")
     card = read(tmp_path)
     assert card.frames[0].camera.focal_px == pytest.approx(160 * 16 / 23.5)
     assert not card.assumptions and not card.skipped
@@ -132,7 +132,7 @@ def test_the_lens_is_described_by_an_option_or_else_a_file_on_the_card(tmp_path)
     [
         ("focal_35mm = 24,5", "line 1"),
         ("focal = 24", "focal_35mm, focal_mm"),
-        ("focal_35mm = '24'", "must be a number"),
+        ("focal_35mm = 'wide'", "must be a number"),
         ("focal_35mm = nan", "must be a number"),
         ("focal_mm = 16", "focal_mm with sensor_width_mm"),
         ("focal_35mm = 24\nhfov_deg = 70", "one way"),

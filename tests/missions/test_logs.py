@@ -106,7 +106,7 @@ def test_a_live_link_is_followed_message_by_message_in_flat_memory():
 
 
 def test_one_photo_told_twice_or_in_two_ways_is_one_event():
-    told = [(0, captured(1, 1, 0, 0, 0)), (0.3, captured(1, 1, 0, 0, 0)), (2, captured(2, 1, 0, 0, 0))]
+    told = [(0, captured(1, 1, 0, 0, 0)), (2, captured(2, 1, 0, 0, 0)), (3, captured(1, 1, 0, 0, 0))]
     told += [(second - 0.2, mavlink.MAVLink_camera_trigger_message(0, second)) for second in (0, 2)]
     track = parse_log(b"".join(record(message, START_S + s) for s, message in told), ".tlog")
     assert track.events_s == [START_S, START_S + 2]

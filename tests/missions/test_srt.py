@@ -60,13 +60,13 @@ def test_gimbal_angles(text):
     assert (fix.yaw_deg, fix.pitch_deg, fix.roll_deg) == pytest.approx((110.4, 10, 0), abs=1e-6)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_bad_cues_are_dropped_and_counted(tmp_path, encoding):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+def test_bad_cues_are_dropped_and_counted(tmp_path, encoding, newline):
     cues = northwards(30)
     cues[0], cues[5], cues[9] = (0, cue(0, 0)), (5, "GPS(N/A,N/A,3) BAROMETER:1.0"), (9, cue(LON + 0.001, LAT))
     cues[14], cues[20:23] = (4000, cues[14][1]), [(s, cue(LON, LAT - 0.001)) for s in (20, 21, 22)]
     text = srt(cues)[: srt(cues).rindex("443")]
-    (tmp_path / "a.srt").write_text(text, encoding=encoding, newline="\r\n")
+    (tmp_path / "a.srt").write_text(text, encoding=encoding, newline=newline)
     (report,), track = read(tmp_path).files, parse(text).track
     assert (report.dropped, report.fix.lon, track.end_s) == (8, LON, 28)
     assert [north_m(track, s) for s in (5, 9, 14, 25)] == pytest.approx([25, 45, 70, 125], abs=0.2)
