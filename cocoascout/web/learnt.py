@@ -1,7 +1,6 @@
 """The models that a team has refitted from its verdicts, and which model new surveys use."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,14 +49,11 @@ class Models:
         write_text(self.folder / ADOPTED_FILE, name)
 
     def learn(self, results: Sequence[Path], progress: Progress) -> None:
-        """The new model is listed once it is whole, and is not used until it is adopted."""
+        """The new model is not used until it is adopted."""
         from cocoascout.survey.learn import learn
 
         name = f"local-{1 + max(map(_number, self.learnt()), default=0)}"
-        draft = self.folder / ".draft" / name
-        shutil.rmtree(draft.parent, ignore_errors=True)
-        learn(list(results), draft, progress=progress)
-        draft.rename(self.folder / name)
+        learn(results, self.folder / name, progress=progress)
 
 
 def _number(folder: Path) -> int:

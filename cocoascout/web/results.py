@@ -43,6 +43,12 @@ class Digest:
     judged_ha: float
     unseen_ha: float
     counts: dict[Status, int]
+    healthy_spots: int
+
+    @property
+    def rejected(self) -> int:
+        """Suspects and spot checks."""
+        return self.counts[Status.REJECTED] + self.healthy_spots
 
 
 def open_survey(entry: Entry) -> Survey | None:
@@ -73,7 +79,8 @@ def read_digest(entry: Entry) -> Digest | None:
         data = json.loads((entry.results / SUMMARY_FILE).read_bytes())
         flown_s = data["flown"] and datetime.fromisoformat(data["flown"]).replace(tzinfo=UTC).timestamp()
         counts = {status: data["suspects"][status] for status in Status}
-        return Digest(flown_s, data["simulated"], data["judged_ha"], data["hectares"][Kind.UNSEEN], counts)
+        healthy = data["spot_checks"]["visited"] - data["spot_checks"]["diseased"]
+        return Digest(flown_s, data["simulated"], data["judged_ha"], data["hectares"][Kind.UNSEEN], counts, healthy)
     except (OSError, ValueError, KeyError):  # the survey's own page says what is wrong
         return None
 

@@ -57,8 +57,10 @@ def link(host: str, port: int, token: str | None) -> str:
 
 def network_addresses(host: str) -> list[str]:
     """Where other devices may find a server that listens on `host`. It can miss some."""
+    if host != "0.0.0.0":
+        return [host]
     try:
-        found = socket.gethostbyname_ex(socket.gethostname() if host == "0.0.0.0" else host)[2]
+        found = socket.gethostbyname_ex(socket.gethostname())[2]
     except OSError:
         return []
     return [address for address in found if not ipaddress.ip_address(address).is_loopback]

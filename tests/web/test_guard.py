@@ -1,6 +1,8 @@
 import socket
 from urllib.parse import urlsplit
 
+import cv2
+import numpy as np
 import pytest
 
 from cocoascout.core.errors import UserError
@@ -90,3 +92,13 @@ def test_it_serves_on_loopback_once_for_each_folder(library, tmp_path):
             pass
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection((address.hostname, address.port))
+
+
+def test_the_qr_code_lets_a_phone_in(library):
+    access = Access.on("192.0.2.7")
+    client = create_app(library.home, access).test_client()
+    client.get(f"/?token={access.token}")
+    assert "/phone/0.png" in client.get("/phone").text
+    code = cv2.imdecode(np.frombuffer(client.get("/phone/0.png").data, np.uint8), cv2.IMREAD_GRAYSCALE)
+    link = cv2.QRCodeDetector().detectAndDecode(code.repeat(8, 0).repeat(8, 1))[0]
+    assert link == f"http://192.0.2.7:80/?token={access.token}"

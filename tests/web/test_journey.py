@@ -5,6 +5,9 @@ from filelock import FileLock
 from playwright.sync_api import expect
 
 from cocoascout.mapping.field import Action, Origin, read_field
+from cocoascout.mapping.publish import publish
+from cocoascout.mapping.rules import Rules
+from cocoascout.survey.store import load_evidence
 from cocoascout.web.app import running
 from cocoascout.web.guard import Access
 
@@ -109,3 +112,12 @@ def test_a_folder_is_picked_in_the_page_and_not_copied(url, open_page, farm, lib
     (entry,), _faults = library.surveys.entries()
     assert entry.settings.flight == str(farm.card)
     assert [path.name for path in entry.folder.iterdir()] == ["entry.json"]
+
+
+def test_a_survey_with_no_suspect_is_not_called_healthy(url, open_page, entry):
+    publish(entry.results, load_evidence(entry.results), rules=Rules(threshold=0.9999))
+    page = open_page(f"{url}surveys/{entry.id}/review")
+    expect(page.get_by_text("no proof of health")).to_be_visible()
+    page.keyboard.press("Digit1")
+    page.get_by_role("button", name="Add a suspect").click()
+    expect(page.get_by_role("button", name="Save the outline")).to_be_disabled()

@@ -210,3 +210,25 @@ def test_plan_and_compare(client, entry, library, farm, tmp_path):
     assert client.post("/compare", data={"before": entry.id, "after": entry.id}).status_code == 400
     compared = client.post("/compare", data={"before": entry.id, "after": again.name})
     assert "changes.geojson" in client.get(compared.json["go"]).text
+
+
+def test_a_learnt_model_is_compared_and_is_used_only_once_adopted(client, entry, library, farm, work):
+    at = f"/surveys/{entry.id}/"
+    client.post(at + "plots")  # the plot is too small to hold three spot checks
+    client.post(at + "kit", data={"spots": "3"})
+    spots = [name for name, place in read_field(entry.results).places.items() if place.origin == "spot"]
+    rows = [f"{name},confirmed" for name in farm.ids[:2]] + [f"{name},rejected" for name in spots]
+    client.post(at + "sheet", data={"sheet": as_file("\n".join(["id,verdict", *rows]), "v.csv")})
+    assert "Confirmed: 2 · Rejected: 3" in client.get("/learn").text
+    client.post("/learn", data={"survey": entry.id})
+    work()
+    assert re.search(r"outbreaks found</th><td>2/2</td><td>\d/2<.*<td>\d/3<", client.get("/learn").text, re.DOTALL)
+
+    def model_of_a_new_survey():
+        page = client.post("/in-place", data={"name": "Next", "path": str(farm.card)}).json["go"]
+        return library.surveys.find(page.split("/")[2]).settings.model
+
+    assert model_of_a_new_survey() == "canopy"
+    assert client.post("/models/local-2/adopt").status_code == 400
+    client.post("/models/local-1/adopt")
+    assert model_of_a_new_survey() == "local-1"

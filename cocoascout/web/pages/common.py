@@ -123,7 +123,8 @@ def printable(path: Path) -> Response:
     """A sheet that the library wrote. It may run no script."""
     if not path.is_file():
         abort(404)
-    return Response(path.read_bytes(), headers={"Content-Security-Policy": ONE_FILE_PAGE})
+    fitting = b"<style>@media screen and (max-width: 480px) { html { zoom: 0.42 } }</style>"
+    return Response(path.read_bytes() + fitting, headers={"Content-Security-Policy": ONE_FILE_PAGE})
 
 
 def framed_map(path: Path) -> Response:

@@ -1,5 +1,8 @@
 """Refitting the canopy model from verdicts, and choosing the model that new surveys use."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from flask import Blueprint, Response, render_template, request
 
 from cocoascout.core.errors import UserError
@@ -10,6 +13,9 @@ from cocoascout.web.jobs import Task
 from cocoascout.web.learnt import USUAL
 from cocoascout.web.pages.common import done, finished, models, queue
 
+if TYPE_CHECKING:
+    from cocoascout.models.canopy.refit import Comparison
+
 pages = Blueprint("learn", __name__)
 SUBJECT = ".learn"
 """No survey can have this id."""
@@ -17,14 +23,8 @@ SUBJECT = ".learn"
 
 @pages.get("/learn")
 def learn() -> str:
-    from cocoascout.models.canopy.refit import comparison
-
-    judged = [
-        (e, digest) for e, digest in finished() if digest.counts[Status.CONFIRMED] + digest.counts[Status.REJECTED]
-    ]
-    learnt = [
-        (path.name, (path / MANIFEST).stat().st_mtime, comparison(read_manifest(path))) for path in models().learnt()
-    ]
+    judged = [(e, digest) for e, digest in finished() if digest.counts[Status.CONFIRMED] + digest.rejected]
+    learnt = [(path.name, (path / MANIFEST).stat().st_mtime, _compared(path)) for path in models().learnt()]
     return render_template(
         "learn.html", surveys=judged, learnt=learnt, adopted=models().adopted(), usual=USUAL, job=queue().of(SUBJECT)
     )
@@ -42,3 +42,9 @@ def start() -> Response:
 def adopt(name: str) -> Response:
     models().adopt(name)
     return done(_("New surveys will use {model}. Earlier ones can be processed again from their details.", model=name))
+
+
+def _compared(folder: Path) -> "Comparison | None":
+    from cocoascout.models.canopy.refit import comparison  # slow to import, and most teams have no learnt model
+
+    return comparison(read_manifest(folder))
