@@ -19,11 +19,11 @@ class Tile:
     score: float
 
 
-def grid_tiles(box_px: Array, scores: Array) -> tuple[Tile, ...]:
-    """The box cut evenly into one tile for each score, leaving out those that are NaN."""
-    xs = np.linspace(box_px[0], box_px[2], scores.shape[1] + 1).round().astype(int).tolist()
-    ys = np.linspace(box_px[1], box_px[3], scores.shape[0] + 1).round().astype(int).tolist()
-    cells = np.argwhere(np.isfinite(scores))
+def grid_tiles(box_px: Array, scores: Array, within_px: tuple[float, float] = (np.inf, np.inf)) -> tuple[Tile, ...]:
+    """The box cut evenly into a tile for each score that is not NaN, trimmed to a picture's width and height."""
+    xs = np.linspace(box_px[0], box_px[2], scores.shape[1] + 1).clip(0, within_px[0]).round().astype(int).tolist()
+    ys = np.linspace(box_px[1], box_px[3], scores.shape[0] + 1).clip(0, within_px[1]).round().astype(int).tolist()
+    cells = np.argwhere(np.isfinite(scores)).tolist()
     return tuple(Tile((xs[c], ys[r], xs[c + 1], ys[r + 1]), float(scores[r, c])) for r, c in cells)
 
 

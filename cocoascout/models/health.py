@@ -20,7 +20,6 @@ COMPILED = (
     "scipy",
     "shapely",
     "pyproj",
-    "rasterio",
     "pyogrio",
 )
 FOR_TRAINING = ("sklearn", "lightgbm")

@@ -27,7 +27,7 @@ def require_agreement(original: Array, exported: Array, tolerance: float = 1e-3)
     if not gap <= tolerance:
         raise UserError(
             "The ONNX export differs from the trained model by {gap}, so it was not saved. Try another recipe.",
-            gap=f"{gap:.2g}",
+            gap=round(gap, 4),
         )
 
 

@@ -38,7 +38,7 @@ def opinion_of(model: OverheadModel | CloseupModel, rgb: Rgb, m_per_px: float | 
     grid = model.score_grid(at_scale)
     height, width = rgb.shape[:2]
     box_px = np.array(grid.box_px) * np.tile([width / at_scale.shape[1], height / at_scale.shape[0]], 2)
-    tiles = grid_tiles(box_px, grid.score)
+    tiles = grid_tiles(box_px, grid.score, within_px=(width, height))
     if not tiles:
         return Opinion("unseen", None, Message("The model could not judge any part of the picture."))
     score = max(tile.score for tile in tiles)

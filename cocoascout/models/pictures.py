@@ -21,16 +21,14 @@ def pictures_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
-def read_picture(path: Path, at_least_px: int | None = None) -> Rgb:
-    """The picture, upright. With `at_least_px`, a large JPEG is decoded small, down to that many pixels a side."""
+def read_picture(path: Path) -> Rgb:
+    """The picture, upright."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise Image.DecompressionBombError
             if image.mode.startswith(("I", "F")):
                 raise UserError("{file} holds measurements, not colours. Use an ordinary photo.", file=path.name)
-            if at_least_px:
-                image.draft("RGB", (at_least_px, at_least_px))
             return np.array(ImageOps.exif_transpose(image).convert("RGB"))
     except Image.DecompressionBombError:
         raise UserError(
@@ -51,3 +49,9 @@ def resized(rgb: Rgb, width_px: int, height_px: int) -> Rgb:
 
 def scaled(rgb: Rgb, factor: float) -> Rgb:
     return resized(rgb, max(1, round(rgb.shape[1] * factor)), max(1, round(rgb.shape[0] * factor)))
+
+
+def tile_at(rgb: Rgb, x_px: float, y_px: float, side_px: int) -> Rgb:
+    """The square around a point, mirrored where it runs off the picture."""
+    shift = np.array([[1, 0, round(side_px / 2 - x_px)], [0, 1, round(side_px / 2 - y_px)]], np.float32)
+    return cv2.warpAffine(rgb, shift, (side_px, side_px), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)

@@ -37,6 +37,7 @@ class Session:
             raise ValueError(str(error)[:200]) from error
         self._input = self._session.get_inputs()[0].name
         self.provider: str = self._session.get_providers()[0]
+        self.output_width: object = self._session.get_outputs()[0].shape[-1]
 
     def __call__(self, batch: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, {self._input: batch})

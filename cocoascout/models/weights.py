@@ -1,6 +1,7 @@
 """Pretrained weights: from a folder of the user's, from the Hugging Face cache, or downloaded once."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,12 @@ class Weights:
     @property
     def file_name(self) -> str:
         return f"{self.timm_name}.safetensors"
+
+    @property
+    def patch_px(self) -> int:
+        """The side of a ViT's patches; 1 for a CNN."""
+        found = re.search(r"_patch(\d+)", self.timm_name)
+        return int(found[1]) if found else 1
 
 
 def _cache_home() -> Path:

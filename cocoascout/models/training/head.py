@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from cocoascout.core.arrays import Array
 from cocoascout.models.onnx_tools import IR_VERSION, require_agreement
@@ -18,6 +18,7 @@ OPSET = 15  # the newest that onnxmltools writes
 SVM_LOGIT = 1.5
 """Turns a margin of 1 into 95% between two classes, so that an SVM votes on the scale of the other members."""
 FLOOR = 1e-7
+SHARPNESS = (0.05, 4)
 
 
 @dataclass(frozen=True)
@@ -129,14 +130,14 @@ class Head:
 
     def to_onnx(self, features: Array) -> bytes:
         """A graph from float32 features to probabilities. Fails unless it agrees with `predict` on these features."""
-        graph = Graph()
+        graph, expected = Graph(), self.predict(features)
         x = graph.add("Mul", graph.add("Sub", "features", self.mean), self.scale)
         votes = [graph.add("Mul", member.build(graph, x), share) for share, member in zip(self.shares, self.members)]
         logits = graph.add("Log", graph.add("Max", graph.add("Sum", *votes), FLOOR))
         result = graph.add("Softmax", graph.add("Mul", logits, self.sharpness))
         ends = [
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", width])]
-            for name, width in (("features", len(self.mean)), (result, "classes"))
+            for name, width in (("features", len(self.mean)), (result, expected.shape[1]))
         ]
         model = helper.make_model(
             helper.make_graph(graph.nodes, "head", ends[0], ends[1], graph.tensors),
@@ -144,7 +145,7 @@ class Head:
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)],
         )
         exported = bytes(model.SerializeToString())
-        require_agreement(self.predict(features), Session(exported)(features.astype(np.float32))[0])
+        require_agreement(expected, Session(exported)(features.astype(np.float32))[0])
         return exported
 
 
@@ -154,12 +155,13 @@ def sharpened(probabilities: Array, sharpness: float) -> Array:
 
 def fit_sharpness(probabilities: Array, labels: Array) -> float:
     """Temperature scaling. It fits no offset: leaving out a group of one class would bias that against the class."""
-    logits, weights = np.log(np.maximum(probabilities, FLOOR)), balanced(labels)
+    best = minimize_scalar(lambda s: log_loss(sharpened(probabilities, s), labels), bounds=SHARPNESS, method="bounded")
+    return float(best.x)
 
-    def loss(sharpness: float) -> float:
-        return float(-weights @ log_softmax(sharpness * logits, axis=1)[np.arange(len(labels)), labels])
 
-    return float(minimize_scalar(loss, bounds=(0.05, 4), method="bounded").x)
+def log_loss(probabilities: Array, labels: Array) -> float:
+    right = probabilities[np.arange(len(labels)), labels]
+    return float(-np.mean(balanced(labels) * np.log(np.maximum(right, FLOOR))))
 
 
 def balanced(labels: Array, weights: Array | None = None) -> Array:

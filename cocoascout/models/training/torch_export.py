@@ -90,6 +90,19 @@ def to_onnx(module: Any, pictures: Array, outputs: Sequence[str], any_size_by: i
     return exported
 
 
+def sized(name: str, size_px: int, progress: Progress) -> Any:
+    """A pretrained backbone for square pictures of this size. Only nets with a position table need telling."""
+    full_name = BACKBONES[name].timm_name if name in BACKBONES else name
+    config = timm.get_pretrained_cfg(full_name.partition(".")[0])
+    return pretrained(name, progress, **({"img_size": size_px} if config and config.fixed_input_size else {}))
+
+
+def export_backbone(name: str, size_px: int, progress: Progress) -> bytes:
+    net = sized(name, size_px, progress)
+    pictures = np.random.default_rng(0).integers(0, 256, (2, size_px, size_px, 3), np.uint8)
+    return to_onnx(OnPictures(net, lambda net, x: [net(x)], net.pretrained_cfg), pictures, ["pooled"])
+
+
 def _cnn_outputs(net: Any, x: Any) -> list[Any]:
     last, maps = net.forward_intermediates(x) if hasattr(net, "forward_intermediates") else _dense_stages(net, x)
     return [net.forward_head(last), *(stage.permute(0, 2, 3, 1) for stage in maps)]
@@ -113,14 +126,13 @@ def _vit_outputs(net: Any, x: Any) -> list[Any]:
 
 def export_empty_graph(name: str) -> None:
     """Write a built-in backbone's graph, with the outputs that `backbones` describes and without its weights."""
-    is_vit = "_patch" in BACKBONES[name].timm_name
-    net = pretrained(name, **({"dynamic_img_size": True} if is_vit else {})).eval()
-    step = net.patch_embed.patch_size[0] if is_vit else 1
+    is_vit = BACKBONES[name].patch_px > 1
+    net = pretrained(name, silent, **({"dynamic_img_size": True} if is_vit else {})).eval()
     stages = range(len(net.feature_info))
     outputs = ["pooled", *(f"map{i}" for i in stages), *(f"cls{i}" for i in stages if is_vit)]
     pictures = np.random.default_rng(0).integers(0, 256, (2, 112, 224, 3), np.uint8)
     module = OnPictures(net, _vit_outputs if is_vit else _cnn_outputs, net.pretrained_cfg)
-    model = onnx.load_from_string(to_onnx(module, pictures, outputs, step))
+    model = onnx.load_from_string(to_onnx(module, pictures, outputs, BACKBONES[name].patch_px))
     for tensor in model.graph.initializer:
         if tensor.name.startswith(WEIGHT_PREFIX):
             tensor.ClearField("raw_data")

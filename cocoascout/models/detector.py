@@ -1,0 +1,97 @@
+"""A single-shot detector: boxes around sick crowns, which a survey takes as a grid of scores."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cocoascout.core.arrays import Array, Rgb
+from cocoascout.core.progress import Progress
+from cocoascout.core.scoring import Box, ScoreGrid
+from cocoascout.models.base import OverheadModel
+from cocoascout.models.features import disease_score
+from cocoascout.models.manifest import Manifest, parse
+from cocoascout.models.runtime import Session
+
+NETWORK = "detector.onnx"
+STRIDES_PX = (8, 16)
+SIZES = ((0.55, 0.8), (1.15, 1.65))
+"""The default boxes on each map, in typical boxes."""
+OFFSET_SCALE = np.array([0.1, 0.1, 0.2, 0.2], np.float32)
+PADDED_TO_PX = 32
+CONTEXT_PX = 64
+LOWEST_SCORE = 0.02
+SAME_CROWN_IOU = 0.35
+
+
+@dataclass(frozen=True)
+class DetectorSettings:
+    typical_box_px: float
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    box_px: Array
+    label: Array
+    score: Array
+
+
+def default_boxes(height_px: int, width_px: int, typical_px: float) -> Array:
+    """Centre x, centre y and side, in the order of the network's outputs."""
+    boxes = []
+    for stride, sizes in zip(STRIDES_PX, SIZES):
+        y, x, size = np.meshgrid(range(0, height_px, stride), range(0, width_px, stride), sizes, indexing="ij")
+        boxes.append(np.column_stack([x.ravel() + stride / 2, y.ravel() + stride / 2, size.ravel() * typical_px]))
+    return np.vstack(boxes)
+
+
+def encode(box_px: Array, defaults: Array) -> Array:
+    centre, size = (box_px[:, :2] + box_px[:, 2:]) / 2, box_px[:, 2:] - box_px[:, :2]
+    offsets = np.hstack([(centre - defaults[:, :2]) / defaults[:, 2:], np.log(size / defaults[:, 2:])])
+    return np.asarray(offsets / OFFSET_SCALE)
+
+
+def decode(offsets: Array, defaults: Array) -> Array:
+    offsets = np.clip(offsets * OFFSET_SCALE, -10, 10)
+    centre, size = defaults[:, :2] + offsets[:, :2] * defaults[:, 2:], np.exp(offsets[:, 2:]) * defaults[:, 2:]
+    return np.hstack([centre - size / 2, centre + size / 2])
+
+
+def overlap(a_px: Array, b_px: Array) -> Array:
+    """Intersection over union, for every pair."""
+    a, b = a_px[:, None], b_px[None]
+    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    return np.asarray(shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared))
+
+
+def detect(network: Session, rgb: Rgb, settings: DetectorSettings) -> Detections:
+    """One box for each crown, the surest first."""
+    extra = [max(2 * PADDED_TO_PX - side, -side % PADDED_TO_PX) for side in rgb.shape[:2]]
+    padded = np.pad(rgb, ((0, extra[0]), (0, extra[1]), (0, 0)))
+    probabilities, offsets = (output[0] for output in network(padded[None]))
+    score = disease_score(probabilities)
+    likely = np.flatnonzero(score > LOWEST_SCORE)
+    box_px = decode(offsets[likely], default_boxes(padded.shape[0], padded.shape[1], settings.typical_box_px)[likely])
+    xywh = np.hstack([box_px[:, :2], box_px[:, 2:] - box_px[:, :2]])
+    kept = np.array(cv2.dnn.NMSBoxes(xywh.tolist(), score[likely].tolist(), LOWEST_SCORE, SAME_CROWN_IOU), int)
+    return Detections(box_px[kept], 1 + probabilities[likely[kept], 1:].argmax(1), score[likely[kept]])
+
+
+class Detector(OverheadModel):
+    def __init__(self, folder: Path, manifest: Manifest, progress: Progress) -> None:
+        super().__init__(folder, manifest)
+        self._settings = parse(DetectorSettings, manifest.preprocessing)
+        self._network = Session((folder / NETWORK).read_bytes())
+
+    def score_grid(self, rgb: Rgb, box_px: Box | None = None) -> ScoreGrid:
+        """Each cell takes the score of the surest box over its centre."""
+        x0, y0, x1, y1 = box_px = box_px or (0, 0, rgb.shape[1], rgb.shape[0])
+        left, top = max(0, x0 - CONTEXT_PX), max(0, y0 - CONTEXT_PX)
+        found = detect(self._network, rgb[top : y1 + CONTEXT_PX, left : x1 + CONTEXT_PX], self._settings)
+        cells = np.ceil(np.array([x1 - x0, y1 - y0]) / STRIDES_PX[0]).astype(int)
+        corners = (found.box_px.reshape(-1, 2, 2) + np.array([left - x0, top - y0])) * cells / (x1 - x0, y1 - y0)
+        grid = np.zeros(cells[::-1])
+        for ((c0, r0), (c1, r1)), score in zip(corners.round().clip(0).astype(int), found.score):
+            grid[r0:r1, c0:c1] = np.maximum(grid[r0:r1, c0:c1], score)
+        return ScoreGrid(box_px, grid)

@@ -1,0 +1,115 @@
+"""Boxes by frame, and how well a detector finds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.parallel import ordered_map
+from cocoascout.core.scoring import Box
+from cocoascout.models.detector import Detections, DetectorSettings, detect, overlap
+from cocoascout.models.pictures import read_picture
+from cocoascout.models.runtime import Session
+from cocoascout.models.training.dataset import Dataset
+from cocoascout.models.training.metrics import Measured, with_intervals
+from cocoascout.models.training.results import Mistake
+
+HIT_IOU = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    path: Path
+    group: str
+    box_px: Array
+    label: Array
+
+
+Found = tuple[Frame, Detections]
+
+
+def frames_of(data: Dataset, rows: Array) -> list[Frame]:
+    """Healthy crowns are background to a detector, so their boxes are dropped."""
+    by_path: dict[Path, list[int]] = {}
+    for row in rows:
+        by_path.setdefault(data.examples[row].path, []).append(row)
+    frames = []
+    for path, members in by_path.items():
+        sick = np.array(members)[data.labels[members] > 0]
+        box_px = np.array([example.box_px for example in data.at(sick)]).reshape(-1, 4)
+        frames.append(Frame(path, data.groups[members[0]], box_px, data.labels[sick]))
+    return frames
+
+
+def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[Frame]) -> list[Found]:
+    network = Session(graph)
+    return list(ordered_map(lambda frame: (frame, detect(network, read_picture(frame.path), settings)), frames))
+
+
+def _hits(frame: Frame, found: Detections, label: int) -> tuple[Array, Array, int]:
+    """Of one class (0 for any): each detection's score, whether it is first on a true box, and the true boxes."""
+    truth = frame.box_px[(frame.label == label) | (label == 0)]
+    mine = (found.label == label) | (label == 0)
+    iou, hit = overlap(found.box_px[mine], truth), np.zeros(mine.sum(), bool)
+    for index, row in enumerate(iou):
+        if row.max(initial=0) >= HIT_IOU:
+            hit[index] = True
+            iou[:, row.argmax()] = 0
+    return found.score[mine], hit, len(truth)
+
+
+def _curve(hits: Sequence[tuple[Array, Array, int]]) -> tuple[Array, Array, Array]:
+    """Scores from the highest down, with the precision and the recall of taking everything down to each."""
+    score, hit = (np.concatenate([frame[column] for frame in hits]) for column in (0, 1))
+    order, total = np.argsort(-score), sum(frame[2] for frame in hits)
+    right = hit[order].cumsum()
+    return score[order], right / np.arange(1, len(right) + 1), right / max(total, 1)
+
+
+def _average_precision(hits: Sequence[tuple[Array, Array, int]]) -> float:
+    if not any(frame[2] for frame in hits):
+        return np.nan
+    _score, precision, recall = _curve(hits)
+    return float(np.diff(recall, prepend=0) @ np.maximum.accumulate(precision[::-1])[::-1])
+
+
+def best_threshold(found: Sequence[Found]) -> float:
+    """The score with the best F1."""
+    score, precision, recall = _curve([_hits(*pair, 0) for pair in found])
+    f1 = precision * recall / (precision + recall + 1e-9)
+    return float(np.clip(score[f1.argmax()], 0.05, 0.95)) if f1.any() else 0.5
+
+
+def measure_boxes(found: Sequence[Found], classes: int) -> Measured:
+    hits = [[_hits(*pair, label) for pair in found] for label in range(classes)]
+
+    def figures(rows: Array) -> dict[str, float]:
+        precisions = [_average_precision([of_class[row] for row in rows]) for of_class in hits]
+        present = [value for value in precisions[1:] if np.isfinite(value)]
+        return {"map50": float(np.mean(present)) if present else np.nan, "ap50_any_class": precisions[0]}
+
+    groups = np.array([frame.group for frame, _found in found])
+    return Measured(sum(frame[2] for frame in hits[0]), with_intervals(figures, groups, np.arange(len(found))))
+
+
+def box_mistakes(found: Sequence[Found], classes: Sequence[str], threshold: float, count: int) -> tuple[Mistake, ...]:
+    """The surest false alarms, then the plainest misses."""
+    alarms, misses = [], []
+    for frame, seen in found:
+        on_truth = overlap(seen.box_px, frame.box_px) >= HIT_IOU
+        for box_px, label, score, near in zip(seen.box_px, seen.label, seen.score, on_truth):
+            if score >= threshold and not near.any():
+                alarms.append(Mistake(str(frame.path), classes[0], classes[label], float(score), _whole(box_px)))
+        for box_px, label, near in zip(frame.box_px, frame.label, on_truth.T):
+            if (score := seen.score[near].max(initial=0)) < threshold:
+                misses.append(Mistake(str(frame.path), classes[label], classes[0], float(score), _whole(box_px)))
+    alarms.sort(key=lambda mistake: -mistake.score)
+    misses.sort(key=lambda mistake: mistake.score)
+    return (*alarms[: count // 2], *misses[: count // 2])
+
+
+def _whole(box_px: Array) -> Box:
+    x0, y0, x1, y1 = box_px.round().astype(int).tolist()
+    return x0, y0, x1, y1
