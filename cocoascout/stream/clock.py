@@ -4,15 +4,21 @@ import math
 import time
 from collections.abc import Iterator
 
-_EPOCH_S = time.time() - time.perf_counter()
 DRIFT = 0.001
 """The most by which a camera's clock is believed to run slow, in seconds a second."""
 RETRY_S = (0.1, 1.0)
+_epoch_s = time.time() - time.perf_counter()
 
 
 def now_s() -> float:
     """Unix time that never jumps, as the system's does when a laptop finds a network."""
-    return _EPOCH_S + time.perf_counter()
+    return _epoch_s + time.perf_counter()
+
+
+def set_clock() -> None:
+    """Catch up with the system's clock, between watches. Ours stands still while a laptop sleeps."""
+    global _epoch_s
+    _epoch_s = time.time() - time.perf_counter()
 
 
 def back_off() -> Iterator[float]:

@@ -18,7 +18,7 @@ from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.plots import read_plots
 from cocoascout.mapping.rules import read_rules
 from cocoascout.missions.kinds import SIMULATED_MARK
-from cocoascout.missions.options import CardOptions
+from cocoascout.missions.options import CAMERA_FILE, LENS_RANGES, CardOptions
 from cocoascout.missions.simulated.card import NOTICE
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
@@ -27,7 +27,7 @@ from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.analyst import Analyst
 from cocoascout.stream.chart import Chart
-from cocoascout.stream.clock import now_s
+from cocoascout.stream.clock import now_s, set_clock
 from cocoascout.stream.recording import Recorder
 from cocoascout.stream.results import LiveMap, Results, opening_evidence
 from cocoascout.stream.telemetry import TelemetryLink, check_port
@@ -76,6 +76,7 @@ class Watch:
 
     def start(self, out: Path, name: str | None = None) -> None:
         """Returns once it is listening. A folder that cannot be used is refused here."""
+        set_clock()
         self.out, self.alerts = out, Alerts(out)
         self.recorder = Recorder(out / recording.FOLDER)
         self.video = VideoLink(self._address, self.recorder, udp=self._settings.udp)
@@ -125,9 +126,7 @@ class Watch:
         try:
             with writing(self.out) as store:
                 opening = opening_evidence(store, self._model, name, simulated=self._settings.simulated)
-                if opening.simulated:
-                    self.recorder.folder.mkdir(exist_ok=True)
-                    write_text(self.recorder.folder / SIMULATED_MARK, NOTICE)
+                self._label_recording()
                 self._chart = Chart(store, self._judge, self.telemetry)
                 self._chart.restore(opening.sites)
                 self.analyst.kept += self._chart.keyframes
@@ -141,6 +140,15 @@ class Watch:
             self.outcome.set_result(self.map.findings)
         except Exception as error:
             self.outcome.set_exception(error)
+
+    def _label_recording(self) -> None:
+        """With what a later survey of it must be told."""
+        folder = self.recorder.folder
+        folder.mkdir(exist_ok=True)
+        if self._settings.simulated:
+            write_text(folder / SIMULATED_MARK, NOTICE)
+        if lens := [f"{name} = {value}\n" for name in LENS_RANGES if (value := getattr(self._settings.lens, name))]:
+            write_text(folder / CAMERA_FILE, "".join(lens))
 
     @contextmanager
     def _working(self) -> Iterator[list[Future[None]]]:

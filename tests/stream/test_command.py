@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from cocoascout.missions.options import CardOptions
 from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
 from cocoascout.survey.store import load_evidence
@@ -61,7 +62,8 @@ def test_after_a_kill_the_results_open_and_the_recording_can_be_surveyed(server,
 
 def test_a_file_is_replayed_to_its_end(tmp_path, run):
     clip = write_clip(small_flight(), tmp_path / "clip.mp4", 2)
-    result = run("watch", clip, "--out", tmp_path / "out", "--no-browser", "--port", 0)
+    result = run("watch", clip, "--out", tmp_path / "out", "--no-browser", "--port", 0, "--hfov", 70)
+    assert CardOptions().with_camera_file(tmp_path / "out" / "recording" / "camera.toml").hfov_deg == 70
     assert "says nothing about the farm's health" in result.stderr
     assert (tmp_path / "out" / "map.html").is_file() and list((tmp_path / "out" / "recording").glob("*.ts"))
 

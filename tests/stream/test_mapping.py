@@ -216,6 +216,15 @@ def test_blurred_ground_is_unseen_until_it_is_filmed_again(pilot):
     assert pilot.update().findings.judged_ha > 0.15
 
 
+def test_blank_and_oddly_shaped_frames_do_not_end_the_watch(pilot):
+    pilot.send_telemetry(-8, 30)
+    noise = np.random.default_rng(0).integers(0, 256, (361, 97, 3), np.uint8)
+    for second, rgb in enumerate((noise * 0, noise * 0 + 255, noise * 0 + 120, noise, noise.swapaxes(0, 1).copy())):
+        pilot.film([3 * second], spoil=lambda _, rgb=rgb: rgb)
+    assert pilot.analyst.look.number == 5
+    assert not any(view.aligned for view in pilot.update(last=True).evidence.sites[0].views)
+
+
 def test_a_watch_started_again_goes_on_from_what_was_found_but_not_on_another_day(flying, monkeypatch):
     with flying() as pilot:
         pilot.send_telemetry(-8, 20)
