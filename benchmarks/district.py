@@ -97,15 +97,21 @@ def build(out):
     print(f"Built in {time.perf_counter() - started_s:.1f} s ({cpu_s:.1f} s of CPU), at most {peak / 1e6:.0f} MB")
 
 
+def children_cpu_s():
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+
 def open_map(path):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         page = browser.new_page()
-        started_s = time.perf_counter()
+        page.wait_for_timeout(3000)  # the browser's own start is not the page's
+        started_s, before_s = time.perf_counter(), children_cpu_s()
         page.goto(path.as_uri())
         page.wait_for_selector("tbody tr")
         page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
-        print(f"Opened in {time.perf_counter() - started_s:.2f} s ({path.stat().st_size / 1e6:.1f} MB)")
+        print(f"Opened in {time.perf_counter() - started_s:.2f} s ({children_cpu_s() - before_s:.2f} s of CPU)")
+        print(f"The page is {path.stat().st_size / 1e6:.1f} MB")
         browser.close()
 
 

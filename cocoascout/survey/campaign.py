@@ -109,7 +109,8 @@ def map_district(
         try:
             flights.append(read_flight(folder, store.load_evidence(folder)))
         except (UserError, OSError, sqlite3.Error, ValueError, KeyError) as error:
-            damaged = Message("Its results are damaged. Survey the flight again.")
+            (folder / STAMP_FILE).unlink(missing_ok=True)
+            damaged = Message("Its results are damaged. Run the campaign again.")
             failures.setdefault(folder.name, explain(error) or damaged)
         progress(Message("Drawing the district"), done, len(folders))
     if not flights:

@@ -13,8 +13,8 @@ from cocoascout.core.tables import fold
 from cocoascout.mapping.findings import read_findings
 from cocoascout.mapping.plan_page import Route, plan_page
 from cocoascout.mapping.plots import Plot, read_plots
-from cocoascout.mapping.shapes import Shape, area_m2, polygons
-from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.shapes import Shape, area_m2, merged, polygons
+from cocoascout.mapping.suspects import Status, extent
 from cocoascout.mapping.zones import Kind
 from cocoascout.missions.plans.aircraft import USUAL, Aircraft, find_aircraft
 from cocoascout.missions.plans.formats import format_of, write_sorties
@@ -23,8 +23,11 @@ from cocoascout.missions.plans.sorties import plan_sorties
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
 
+PLOT_MARGIN_M, REVISIT_MARGIN_M = 10.0, 2.0
+"""Boundaries are rough and removal zones cross them, while a survey has already placed its suspects."""
 UNSEEN_WORTH_FLYING_M2 = 9.0
 """One crown."""
+NEAR_M = 200.0
 NAMES_SHOWN = 10
 
 
@@ -69,7 +72,8 @@ def make_plan(
     aircraft = find_aircraft(options.camera) if options.camera else target.aircraft
     # A second look is taken from as close as is safe.
     pattern = choose_pattern(aircraft, options, 0 if revisit else manifest.m_per_px, manifest.max_m_per_px)
-    sorties = plan_sorties(target.ground, pattern, options, waypoint_per_photo=kind.waypoint_per_photo)
+    margin_m = REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M
+    sorties = plan_sorties(target.ground, margin_m, pattern, options, waypoint_per_photo=kind.waypoint_per_photo)
     paths = write_sorties(sorties, pattern, out)
     routes = [
         Route(path, s.takeoff_lonlat, np.concatenate(s.strips_lonlat), s.duration_s) for path, s in zip(paths, sorties)
@@ -94,10 +98,12 @@ def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
 
     evidence = load_evidence(folder)
     findings = read_findings(folder, evidence)
-    plots = _named([areas.plot for areas in findings.plots if areas.flown or only], only)
-    unseen = [shape for shape in findings.shapes(Kind.UNSEEN) if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
-    if plots:  # a cooperative's file also lists farms that this flight never went near
-        unseen = [shape for shape in unseen if any(plot.shape.intersects(shape) for plot in plots)]
+    # A cooperative's file also lists farms that this flight never went near.
+    near = merged([extent(site, NEAR_M) for site in evidence.sites])
+    plots = _named([areas.plot for areas in findings.plots if only or areas.plot.shape.intersects(near)], only)
+    unseen = [
+        s for s in findings.shapes(Kind.UNSEEN) if area_m2(s) >= UNSEEN_WORTH_FLYING_M2 and (only or s.intersects(near))
+    ]
     ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED] + unseen
     ground += findings.shapes(Kind.REMOVAL, Status.CONFIRMED) if felling else []
     ground = [shape for shape in ground if not only or any(plot.shape.intersects(shape) for plot in plots)]

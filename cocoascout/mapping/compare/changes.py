@@ -141,7 +141,7 @@ def _judge(
     seen_before = np.isfinite(earlier)[in_after].sum() >= SEEN_SHARE * in_after.sum()
     seen_after = (np.isfinite(later) | felled)[in_before].sum() >= SEEN_SHARE * in_before.sum()
     if not was:
-        is_new = gained_m.area >= SPECK_M2 or (_confirmed(now) and seen_before)
+        is_new = gained_m.area >= CROWN_M2 or (_confirmed(now) and seen_before)
         trend = Trend.NEW if is_new else Trend.BORDERLINE if seen_before else Trend.FIRST_SEEN
     elif gained_m.area >= CROWN_M2:
         # An outbreak that has appeared on or beside a speck did not grow from it.

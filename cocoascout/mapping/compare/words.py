@@ -25,7 +25,7 @@ TRENDS = {
         Message("Not seen again"), "#6b7280", Message("The later flight did not judge all of this ground.")
     ),
     Trend.BORDERLINE: Term(
-        Message("Borderline"), "#8b6fd6", Message("Only one survey marks it, but the canopy has hardly changed.")
+        Message("Borderline"), "#8b6fd6", Message("Only one survey marks it, but the change is slight.")
     ),
     Trend.LEAFLESS: Term(
         Message("Leafless"), "#b45309", Message("Its trees are either felled or dead. Check on foot.")

@@ -25,14 +25,14 @@ function changeCard(outbreak) {
     [_("Spread"), outbreak.change === "grown" && area(outbreak.gained_ha)],
     [_("Position"), position(outbreak)],
     [_("Plot"), outbreak.plot],
-    [_("In the later survey"), outbreak.after_ids.join(", ")],
+    [_("In the later survey"), outbreak.after_ids.filter((id) => id !== outbreak.id).join(", ")],
   ]);
   return el("div", {}, el("h3", {}, outbreak.id, chip(trend)), say(trend.meaning), facts);
 }
 
 const layers = { unflown: Layers.zones(DATA.unflown) };
 for (const [kind, { colour, name, meaning }] of Object.entries(DATA.grounds)) {
-  const style = { color: colour, weight: kind === "cleared" || kind === "overhang" ? 0 : 2, fillOpacity: 0.3 };
+  const style = { color: colour, weight: kind === "cleared" || kind === "overhang" ? 0 : 2, fillOpacity: 0.2 };
   const hatched = kind === "unseen" ? Layers.zoneStyle({ kind }) : {};
   layers[kind] = L.geoJSON(ofKind(kind), { style: { ...style, ...hatched } });
   layers[kind].bindPopup(({ feature }) => patchCard(say(name), say(meaning), feature.properties));
@@ -41,7 +41,7 @@ layers.cordon = L.geoJSON([...ofKind("removal"), ...ofKind("cordon")], {
   interactive: false,
   style: { color: "#fff", weight: 1.5, dashArray: "5 5", fill: false },
 });
-layers.breach = L.geoJSON(ofKind("breach"), { style: { color: "#fff", weight: 3, fillColor: "#e11d48", fillOpacity: 0.35 } });
+layers.breach = L.geoJSON(ofKind("breach"), { style: { color: "#fff", weight: 3, fillColor: "#e11d48", fillOpacity: 0.15 } });
 layers.breach.bindPopup(({ feature }) =>
   patchCard(_("Cordon breach"), _("A crown stands in the cordon, where nothing may grow that carries the virus."), feature.properties),
 );

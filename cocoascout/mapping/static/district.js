@@ -1,6 +1,6 @@
 // A district: one dot for each plot from afar, and boundaries and zones from close by.
 
-const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.95;
+const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.95, LINKS = 2;
 const COLOURS = {
   confirmed: Layers.styles.confirmed.colour,
   suspected: "#e8930c",
@@ -35,7 +35,7 @@ function plotCard(plot) {
       plot[`${kind}_ha`] > 0 && `${hectares(plot[`${kind}_ha`])} ha`,
     ]),
   ]);
-  return el("div", {}, el("h3", {}, plot.plot), facts, plot.flights.map(openLink));
+  return el("div", {}, el("h3", {}, plot.plot), facts, plot.flights.slice(0, LINKS).map(openLink));
 }
 
 function outbreakCard(outbreak) {
@@ -122,6 +122,7 @@ function flightList() {
   ];
 }
 
+const total = (ha) => (ha < 100 ? hectares(ha) : number(ha));
 const counted = (name, count) => `${name} (${number(count)})`;
 Page.start(() => ({
   title: DATA.name,
@@ -137,8 +138,8 @@ Page.start(() => ({
     Page.figures([
       [number(DATA.suspects.suspected), _("to check")],
       [number(DATA.suspects.confirmed), _("confirmed")],
-      [hectares(DATA.hectares.removal), _("ha in removal zones")],
-      [hectares(DATA.hectares.unseen), _("ha unseen")],
+      [total(DATA.hectares.removal), _("ha in removal zones")],
+      [total(DATA.hectares.unseen), _("ha unseen")],
     ]),
     DATA.failed.length > 0 && el("p", { className: "notice" }, _("Flights that failed: {count}. The Flights tab says why.", { count: DATA.failed.length })),
     Page.tabs([[counted(_("Plots"), DATA.plots.length), plotTable], [counted(_("Flights"), DATA.flights), flightList]]),

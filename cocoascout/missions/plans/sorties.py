@@ -14,8 +14,6 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.missions.plans.pattern import Pattern, PlanOptions
 from cocoascout.missions.plans.strips import flying_s, in_order, lay_strips
 
-MARGIN_M = 10.0
-"""Photographed beyond the ground asked for, since boundaries are rough and removal zones cross them."""
 UP_AND_DOWN_S_PER_M = 1 / 2.5 + 1 / 1.5
 LONGEST_HOP_M = 300.0
 """Further than this, the pilot walks to the next plot and takes off again, to keep the aircraft in sight."""
@@ -38,13 +36,18 @@ class Sortie:
 
 
 def plan_sorties(
-    ground_lonlat: Sequence[Geometry], pattern: Pattern, options: PlanOptions, *, waypoint_per_photo: bool
+    ground_lonlat: Sequence[Geometry],
+    margin_m: float,
+    pattern: Pattern,
+    options: PlanOptions,
+    *,
+    waypoint_per_photo: bool,
 ) -> list[Sortie]:
     west, south, east, north = shapely.total_bounds(ground_lonlat)
     if max(east - west, north - south) > MAX_SPAN_DEG:
         raise UserError("The plots are over 1,000 km apart. Check that none has latitude and longitude swapped.")
     frame = LocalFrame((west + east) / 2, (south + north) / 2)
-    ground = shapely.union_all(shapely.buffer(shapely.transform(ground_lonlat, frame.to_xy), MARGIN_M, quad_segs=4))
+    ground = shapely.union_all(shapely.buffer(shapely.transform(ground_lonlat, frame.to_xy), margin_m, quad_segs=4))
     # A long thin shape needs photos for its length, whatever its area.
     photos = (ground.area / pattern.strip_spacing_m + ground.length / 4) / pattern.photo_spacing_m
     if photos > MAX_PHOTOS:

@@ -26,7 +26,7 @@ def plan(ground_m, out, aircraft=USUAL, **options):
     options = PlanOptions(**options)
     pattern = choose_pattern(aircraft, options, 0.1, 0.2)
     ground = [shapely.transform(ground_m, FRAME.to_lonlat)]
-    sorties = plan_sorties(ground, pattern, options, waypoint_per_photo=format_of(out).waypoint_per_photo)
+    sorties = plan_sorties(ground, 10, pattern, options, waypoint_per_photo=format_of(out).waypoint_per_photo)
     return write_sorties(sorties, pattern, out), sorties
 
 
