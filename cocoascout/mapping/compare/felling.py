@@ -70,7 +70,8 @@ def sort_ground(zone_m: Shape, sites: Sequence[Placed], picture: Callable[[View]
     reach_m = OVERHANG_M + max(placed.error_m for placed in sites)
     inner_m = zone_m.buffer(-reach_m)
     found: dict[Ground, Shape] = {}
-    left_m, edge_m = zone_m, []
+    edge_m: list[Shape] = []
+    left_m = zone_m
     for kind, smallest_m2 in SMALLEST_M2.items():
         share = cv2.resize((ground == kind).astype(np.float32), grid.shape[::-1], interpolation=cv2.INTER_AREA)
         patches_m = _at_least(traced(grid, share > 0.3), smallest_m2).buffer(OUTLINE_M / 2).simplify(OUTLINE_M / 3)

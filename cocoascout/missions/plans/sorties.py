@@ -15,7 +15,7 @@ from cocoascout.missions.plans.pattern import Pattern, PlanOptions
 from cocoascout.missions.plans.strips import flying_s, in_order, lay_strips
 
 UP_AND_DOWN_S_PER_M = 1 / 2.5 + 1 / 1.5
-LONGEST_HOP_M = 300.0
+LONGEST_HOP_M = 500.0
 """Further than this, the pilot walks to the next plot and takes off again, to keep the aircraft in sight."""
 FURTHEST_FROM_TAKEOFF_M = 2000.0
 MAX_WAYPOINTS = 200
