@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from flask import Blueprint, Response, abort, jsonify, render_template, request
+from flask import Blueprint, Response, abort, current_app, jsonify, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import replacing
@@ -59,7 +59,9 @@ def map_page(entry_id: str) -> Response:
 def thumbnail(entry_id: str) -> Response:
     path = entry_at(entry_id).folder / THUMBNAIL_FILE
     if not path.exists():
-        site = survey_at(entry_id).evidence.sites[0]
+        site = next((site for site in survey_at(entry_id).evidence.sites if site.mosaic), None)
+        if site is None:
+            return current_app.send_static_file("logo.svg")
         bounds_m = np.reshape(site.grid.bounds_m, (2, 2))
         box_m = bounds_m.mean(0) + 0.3 * np.ptp(bounds_m, axis=0).min() * np.array([[-1, 1], [1, -1]])
         with replacing(path) as scratch:

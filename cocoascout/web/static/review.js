@@ -11,9 +11,11 @@ const STANDINGS = {
 // By position, since the digits of a French keyboard need Shift.
 const DIGITS = ["reopened", "dismissed", "sent", "redraw", "add"];
 const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Enter: "keep", Backspace: "back", Escape: "leave" };
+// Leaflet's own keys are ignored while the map is still gliding, which would misplace a corner.
+const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const data = await api("review.json");
-const map = L.map("map", { attributionControl: false, zoomControl: false, maxZoom: 24, zoomSnap: 0.25, keyboardPanDelta: 20 });
+const map = L.map("map", { attributionControl: false, zoomControl: false, maxZoom: 24, zoomSnap: 0.25, keyboard: false });
 const marks = L.layerGroup();
 const pictures = new Map();
 // The order stays as the page found it, so that a decision never moves a suspect from under the reader.
@@ -104,7 +106,7 @@ function draw() {
   document.body.classList.toggle("drawing", Boolean(outline));
   $("#previous").disabled = $("#next").disabled = Boolean(outline) || order.length < 2;
   $("#keep").disabled = !(outline?.corners.length >= 3);
-  const onwards = element("a", { href: "scouts" }, _("All reviewed. Prepare the scouts' kit."));
+  const onwards = element("a", { href: "scouts" }, current ? _("All reviewed. Prepare the scouts' kit.") : _("Go to the scouts' page"));
   $("#tally").replaceChildren(unsaved.length ? _("Saving…") : left ? _("Left to review: {count}", { count: left }) : onwards);
   if (current) describe(suspects.get(current), standing);
   drawMarks();
@@ -164,7 +166,6 @@ function decide(action) {
 function startDrawing(id) {
   redrawn = id;
   outline = new Outline(map, () => ($("#keep").disabled = outline.corners.length < 3));
-  map.keyboard.enable();
   map.doubleClickZoom.disable();
   draw();
   if (id) frame(id, 25);
@@ -175,7 +176,6 @@ function startDrawing(id) {
 function stopDrawing() {
   outline?.remove();
   outline = null;
-  map.keyboard.disable();
   $("#map").blur();
   draw();
   map.invalidateSize();
@@ -193,6 +193,10 @@ function press(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const isOnControl = event.target.matches("a, button");
   if (outline && event.key === " " && !isOnControl) return outline.add(map.getCenter());
+  if (outline && event.key in PANS) {
+    event.preventDefault();
+    return map.panBy(L.point(PANS[event.key]).multiplyBy(event.shiftKey ? 60 : 15), { animate: false });
+  }
   const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code);
   const button = document.getElementById(digit ? DIGITS[digit[1]] : KEYS[event.key]);
   // A key held down must not decide suspects that nobody has seen.
@@ -218,7 +222,6 @@ addEventListener("keydown", press);
 addEventListener("beforeunload", (event) => unsaved.length && event.preventDefault());
 
 map.fitBounds(data.bounds ?? [[4, -9], [11, 2]]);
-map.keyboard.disable();
 map.on("click", ({ latlng }) => outline?.add(latlng));
 L.control.zoom({ zoomInTitle: _("Zoom in"), zoomOutTitle: _("Zoom out"), position: "bottomright" }).addTo(map);
 L.control.scale({ imperial: false }).addTo(map);
