@@ -12,7 +12,7 @@ DARK_LEVEL = 6.0
 """Added to each channel, so that noise in deep shadow reads as grey."""
 REFERENCE_SHARE = 0.3
 """The greenest part of a frame stands for healthy canopy. Its average would not, where most trees are sick."""
-CROWN_REDNESS, CROWN_TWIGS = 9, 44
+CROWN_REDNESS, CELL_TWIGS, CROWN_TWIGS = 9, 35, 44
 """Columns of `colour_features`."""
 
 Cells = tuple[slice, slice]
@@ -79,7 +79,7 @@ def colour_features(rgb: Rgb, frame: Surroundings, cells: Cells) -> Array:
 
 
 def _pixel_shares(rgb: Rgb, frame: Surroundings) -> Array:
-    """How much of each cell is brown, grey, gap, yellow, shade, twig and red leaf. A cell's mean hides thin branches."""
+    """How much of each cell is brown, grey, gap, yellow, twig or red leaf. A cell's mean hides thin branches."""
     own = tones(rgb)
     greenness, _, warmth, brightness = frame.against_reference(own)
     faded, lit, warm = _ramp(greenness, -0.325, -0.575), _ramp(brightness, -0.4, 0.1), _ramp(warmth, 0.13, 0.47)
@@ -108,5 +108,5 @@ def _ramp(values: Array, zero_at: float, one_at: float) -> Array:
 
 def fading(features: Array) -> Array:
     """From 0 to 1: how much paler and redder than healthy canopy a crown is. It is not trained, so it travels well."""
-    evidence = 15 * features[..., CROWN_TWIGS] + 6 * features[..., CROWN_REDNESS] - 3
+    evidence = features[..., [CROWN_TWIGS, CELL_TWIGS, CROWN_REDNESS]] @ np.array([12, 6, 1.5], np.float32) - 3.5
     return np.asarray(1 / (1 + np.exp(-evidence)))

@@ -1,5 +1,6 @@
 """Runs a canopy model: a cheap screen on every cell, then the ViT, SVM and LightGBM on the cells that pass it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,15 +58,26 @@ class CanopyModel(OverheadModel):
             (columns.start * CELL_PX, rows.start * CELL_PX, columns.stop * CELL_PX, rows.stop * CELL_PX), score
         )
 
+    def score_cells(self, features: Array) -> Array:
+        """Scores for what `describer.describe` gives."""
+        return self._cascade(features[:, : -self.projections[-1].shape[1]], features.__getitem__)
+
     def _score_block(self, frame: Frame, cells: Cells) -> Array:
         patch = self.describer.glance(frame, cells)
-        shape = patch.features.shape
-        sick = self._screen(patch.features.reshape(-1, shape[2]))[0][:, 1].reshape(shape[:2])
-        rows, columns = np.nonzero(sick >= self.settings.pass_mark)
-        if len(rows):
-            features = self.describer.study(patch, rows, columns)
-            sick[rows, columns] = np.mean([head(features)[0][:, 1] for head in self._heads], axis=0)
-        return np.asarray(sick + self.settings.fading_share * (fading(patch.features) - sick))
+        rows, columns, width = patch.features.shape
+
+        def study(passed: Array) -> Array:
+            return self.describer.study(patch, *np.divmod(passed, columns))
+
+        return self._cascade(patch.features.reshape(-1, width), study).reshape(rows, columns)
+
+    def _cascade(self, glanced: Array, study: Callable[[Array], Array]) -> Array:
+        sick = self._screen(glanced)[0][:, 1]
+        (passed,) = np.nonzero(sick >= self.settings.pass_mark)
+        if len(passed):
+            features = study(passed)
+            sick[passed] = np.mean([head(features)[0][:, 1] for head in self._heads], axis=0)
+        return np.asarray(sick + self.settings.fading_share * (fading(glanced) - sick))
 
 
 def _blocks(span: slice) -> list[slice]:
