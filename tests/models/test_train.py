@@ -62,7 +62,7 @@ def test_a_quantised_model_is_under_a_third_of_the_size_and_agrees(run, model, l
 
 def test_settings_and_head_do_not_depend_on_the_fold_being_scored(leaves):
     data, recipe = read_dataset(leaves), recipe_named("gcc-vit-svm", size_px=48)
-    recipe = replace(recipe, choices=RECIPES["closeup"].choices[:7])
+    recipe = replace(recipe, choices=RECIPES["closeup"].choices)
     changed = replace(data, examples=tuple(replace(e, label="rust") if e.group == "c" else e for e in data.examples))
     rows = np.flatnonzero(data.groups != "c")
     first, second = (FrozenLearner(each, recipe, silent)(rows) for each in (data, changed))

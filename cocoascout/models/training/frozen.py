@@ -25,7 +25,7 @@ class FrozenLearner:
         views = int(np.clip(MAX_ROWS // len(data.examples), 1, recipe.views))
         blocks = [part_features(data.examples, part, recipe, views, False, progress) for part in self._parts]
         self._features = np.concatenate(blocks, axis=2)
-        self._part_of_feature = np.repeat(np.arange(len(blocks)), [block.shape[2] for block in blocks])
+        self._emphasis = np.repeat([part.emphasis for part in self._parts], [block.shape[2] for block in blocks])
 
     def __call__(self, rows: Array, choose: bool = True) -> Fitted:
         choices = self._recipe.choices
@@ -45,15 +45,13 @@ class FrozenLearner:
         group = np.unique(data.groups[rows], return_inverse=True)[1] * len(data.classes) + labels
         # Views of one picture share its weight, so that adding views does not loosen the regularisation.
         weights = balanced(labels, np.bincount(group)[group] ** -float(choice.group_balance)) / views
-        emphasis = np.array([part.emphasis for part in self._parts], float)
-        emphasis[choice.only_parts or len(emphasis) :] = 0
         features = self._features[rows].reshape(len(rows) * views, -1)
         return fit_head(
             features,
             labels.repeat(views),
             choice.head,
             weights.repeat(views),
-            emphasis[self._part_of_feature],
+            self._emphasis,
             self._recipe.seed,
         )
 

@@ -20,12 +20,10 @@ class Choice:
     head: HeadSettings
     group_balance: float = 0.0
     """At 0 each picture of a class counts the same; at 1 each group does."""
-    only_parts: int = 0
-    """Use just the first so many of the recipe's parts; 0 for all."""
 
     def __str__(self) -> str:
         head = f"{'+'.join(self.head.members)}, C {self.head.c:g}, gamma {self.head.gamma:g}"
-        return f"{head}, group balance {self.group_balance:g}, parts {self.only_parts or 'all'}"
+        return f"{head}, group balance {self.group_balance:g}"
 
 
 @dataclass(frozen=True)
@@ -65,9 +63,7 @@ _RECIPES = (
         Preprocessing(560, (Part("dinov2_small", ("cls11", "map8")), Part("mobilenetv3", ("map3",)), Part(GCC))),
         (
             *(Choice(replace(_SOFT_SVM, c=c), balance) for c in (10, 3) for balance in (0.5, 0, 1)),
-            Choice(_SOFT_SVM, 0.5, only_parts=1),
             Choice(replace(_SOFT_SVM, gamma=1), 0.5),
-            Choice(replace(_SOFT_SVM, members=("svm", "lightgbm"), trees=40, feature_share=0.1), 0.5),
         ),
         views=2,
         jitter=True,
