@@ -54,14 +54,21 @@ class Classifier:
         probabilities: Array = self.head(np.concatenate(vectors)[None])[0][0]
         return probabilities
 
-    def evidence(self, outputs: list[Array], vectors: list[Array]) -> Array:
-        """For each cell, the photo's score if all its patches were like that cell's. Whole-photo features stay."""
-        cells = EVIDENCE_CELLS if any(output.ndim == 3 for output in outputs) else 1
+    def evidence(self, rgb: Rgb, outputs: list[Array], vectors: list[Array]) -> Array:
+        """Each cell's push towards disease, from 0 to 1 for the strongest.
+
+        It is the log-odds that the photo would get if all its patches were like the cell's, times the cell's weight.
+        """
+        if all(output.ndim == 1 for output in outputs):
+            return np.ones((1, 1))
+        cells = (EVIDENCE_CELLS, EVIDENCE_CELLS)
         columns = [
-            _averaged(output, cells) if output.ndim == 3 else np.tile(vector, (cells**2, 1))
+            _averaged(output, EVIDENCE_CELLS) if output.ndim == 3 else np.tile(vector, (EVIDENCE_CELLS**2, 1))
             for output, vector in zip(outputs, vectors)
         ]
-        return disease_score(self.head(np.hstack(columns))[0]).reshape(cells, cells)
+        score = disease_score(self.head(np.hstack(columns))[0]).reshape(cells).clip(0.5, 1 - 1e-6)
+        push = np.log(score / (1 - score)) * features.subject_weights(rgb, *cells)
+        return np.asarray(push / max(push.max(), 1e-9))
 
 
 def _averaged(patches: Array, cells: int) -> Array:
@@ -102,8 +109,9 @@ class PhotoClassifier(CloseupModel):
             return Opinion("not_cocoa", None, reason)
         probabilities = self._classifier.predict(vectors)
         label = self.manifest.classes[int(features.decide(probabilities, self.manifest.threshold))]
-        tiles = grid_tiles(np.array(box_px), self._classifier.evidence(outputs, vectors))
-        return Opinion(label, float(disease_score(probabilities)), tiles=tiles)
+        score = float(disease_score(probabilities))
+        evidence = self._classifier.evidence(rgb, outputs, vectors)
+        return Opinion(label, score, tiles=grid_tiles(np.array(box_px), score * evidence))
 
 
 class TileClassifier(OverheadModel):

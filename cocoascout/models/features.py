@@ -50,23 +50,23 @@ def gcc_network(pictures: Array) -> list[Array]:
     return [np.column_stack([*levels, values.mean(1), values.std(1)])]
 
 
-def lit_share(picture: Rgb, rows: int, columns: int) -> Array:
-    """How much of each cell is picture, and not the black fill that rotating a photo leaves."""
+def subject_weights(picture: Rgb, rows: int, columns: int) -> Array:
+    """How much each cell counts: more in the middle, and nothing in the black fill that rotating a photo leaves."""
     lit = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) > BLACK).astype(np.float32)
-    return cv2.resize(lit, (columns, rows), interpolation=cv2.INTER_AREA)
+    y, x = ((np.arange(cells) + 0.5) / cells - 0.5 for cells in (rows, columns))
+    weights = np.exp(-(y[:, None] ** 2 + x**2) / (2 * SUBJECT_SPREAD**2))
+    weights *= cv2.resize(lit, (columns, rows), interpolation=cv2.INTER_AREA) ** 8 + 1e-6
+    return np.asarray(weights / weights.sum(), np.float32)
 
 
 def pooled(outputs: Sequence[Array], picture: Rgb) -> list[Array]:
     """One vector for each of a network's outputs for this picture. A map is averaged over the subject."""
-    vectors = []
-    for output in outputs:
-        if output.ndim == 3:
-            y, x = ((np.arange(cells) + 0.5) / cells - 0.5 for cells in output.shape[:2])
-            weights = np.exp(-(y[:, None] ** 2 + x**2) / (2 * SUBJECT_SPREAD**2))
-            weights *= lit_share(picture, len(y), len(x)) ** 8 + 1e-6
-            output = np.tensordot((weights / weights.sum()).astype(np.float32), output, 2)
-        vectors.append(output.astype(np.float32))
-    return vectors
+    return [
+        np.tensordot(subject_weights(picture, *output.shape[:2]), output, 2)
+        if output.ndim == 3
+        else output.astype(np.float32)
+        for output in outputs
+    ]
 
 
 def outputs_for(networks: Sequence[Network], picture: Rgb) -> list[Array]:

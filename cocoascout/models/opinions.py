@@ -14,6 +14,7 @@ from cocoascout.models.pictures import scaled
 
 SMALLEST_PX = 16
 DRAWING_PX = 1600
+DIMMED = 0.6
 EVIDENCE_RGB = (255, 0, 200)  # no leaf, soil or pod has this colour
 
 
@@ -46,19 +47,17 @@ def opinion_of(model: OverheadModel | CloseupModel, rgb: Rgb, m_per_px: float | 
 
 
 def draw_evidence(rgb: Rgb, tiles: tuple[Tile, ...], threshold: float, path: Path) -> None:
-    """Save the picture with the parts that score over the threshold tinted and outlined."""
+    """Save the picture with the parts that score over the threshold outlined, and the rest dimmed."""
     factor = min(1.0, DRAWING_PX / max(rgb.shape[:2]))
     picture = scaled(rgb, factor)
     heat = np.zeros(picture.shape[:2], np.float32)
     for tile in tiles:
         x0, y0, x1, y1 = (max(0, round(edge * factor)) for edge in tile.box_px)
         heat[y0:y1, x0:x1] = tile.score
-    if tiles:
-        half = max(1, round((tiles[0].box_px[2] - tiles[0].box_px[0]) * factor / 2))
-        heat = np.asarray(cv2.blur(heat, (half, half)), np.float32)
-    tint = 0.35 * np.clip((heat[..., None] - threshold) / (1 - threshold), 0, 1)
-    picture = (picture * (1 - tint) + tint * EVIDENCE_RGB).astype(np.uint8)
-    outlines, _tree = cv2.findContours((heat >= threshold).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    marked = (heat >= threshold).astype(np.uint8)
+    if marked.any():
+        picture = np.where(marked[..., None], picture, (picture * DIMMED).astype(np.uint8))
+    outlines, _tree = cv2.findContours(marked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(picture, outlines, -1, EVIDENCE_RGB, 2, cv2.LINE_AA)
     with replacing(path) as scratch:
         Image.fromarray(picture).save(scratch, "JPEG", quality=88)
