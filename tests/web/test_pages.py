@@ -232,3 +232,12 @@ def test_a_learnt_model_is_compared_and_is_used_only_once_adopted(client, entry,
     assert client.post("/models/local-2/adopt").status_code == 400
     client.post("/models/local-1/adopt")
     assert model_of_a_new_survey() == "local-1"
+
+
+@pytest.mark.parametrize(("label", "advice"), [("cssvd", "sees swollen shoot"), ("healthy", "sees no swollen shoot")])
+def test_the_advice_follows_the_closeup_model(client, entry, farm, shared_data, label, advice):
+    """The model was trained on these photos: this checks the wording, not its accuracy."""
+    at = f"/surveys/{entry.id}/places/{farm.ids[0]}"
+    photo = min((shared_data / "cocoa-closeups" / label).iterdir())
+    client.post(at + "/photos", data={"photo": (io.BytesIO(photo.read_bytes()), photo.name)})
+    assert advice in client.get(at).text
