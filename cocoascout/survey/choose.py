@@ -21,6 +21,8 @@ MAX_SLANT = math.tan(math.radians(55))
 SHOWN_SLANT = 2.0
 MIN_SIDE_PX = 96
 """At the model's resolution. A smaller picture holds too little canopy to compare a crown with."""
+MAX_ERROR_RATIO = 1.3
+"""A view placed this much less surely than a cell's best may show other ground, and has no vote there."""
 NO_VIEW = -1
 Window = tuple[slice, slice]
 
@@ -104,6 +106,8 @@ def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Seq
                 held = table[rank][window].copy()
                 np.copyto(table[rank][window], entry[column], where=better)
                 entry[column] = np.where(better, held, entry[column])
+    errors_m = np.array([view.error_m for view in views], np.float32)[ranked]
+    covers[1:][errors_m[1:] > MAX_ERROR_RATIO * errors_m[0]] = Cover.DECLINED
     return Choice(grid, views, windows, ground_m, ranked, covers)
 
 
@@ -126,5 +130,5 @@ def _appraise(view: View, ground_m: Array, scale: Scale, resolution_m: float) ->
         too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
         cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
         cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE
-    cost = slant + (to_edge < 0.04) + 10 * (not view.aligned) + 100 * (cover != Cover.JUDGED)
+    cost = slant + (to_edge < 0.04) + 3 * math.log(view.error_m) + 100 * (cover != Cover.JUDGED)
     return np.where(shown, cost, np.inf).astype(np.float32), cover

@@ -133,3 +133,16 @@ def test_derivatives_agree_with_differences(seed):
             # Squares, because the axes of a miss turn with the poses.
             difference = ((nudged.miss**2).sum(1) - (moved.miss**2).sum(1)) / 1e-6
             assert 2 * (moved.miss * slopes[..., column]).sum(1) == pytest.approx(difference, rel=1e-3, abs=1e-5)
+
+
+def test_a_slanted_camera_with_no_recorded_pitch_is_not_taken_for_a_vertical_one():
+    class Slanted(SimulatedFlight):
+        def true_pose(self, time_s):
+            return replace(super().true_pose(time_s), pitch_deg=35)
+
+    flight = Slanted(grow_farm(3, side_m=40, margin_m=70, m_per_px=0.1), size_px=(640, 360), height_above_takeoff_m=45)
+    frames, pictures = frames_of(flight, TAGS["none"]), [flight.render(time_s) for time_s in flight.photo_times_s]
+    links = find_links(positions_m(flight.frame, frames), list(map(detect, pictures)), pictures.__getitem__, silent)
+    assert [view.pose.pitch_deg for view in lay_out(flight.frame, frames, links).views] == pytest.approx(
+        [35] * len(frames), abs=3
+    )

@@ -97,7 +97,7 @@ def _prior_rows(block: Block, priors: Priors, *, settled: bool) -> Iterator[_Row
     climb_m = np.diff(block.poses[:, 2]) - priors.climb_m
     yield _Rows(climb_m, _forgiving(climb_m, CLIMB_SIGMA_M), np.c_[column[:-1, 2], column[1:, 2]], (-1, 1))
     lean_deg = (block.poses[:, 4:] - priors.tilt_deg).ravel()
-    yield _Rows(lean_deg, _forgiving(lean_deg, np.repeat(priors.tilt_sigma_deg, 2)), column[:, 4:].reshape(-1, 1))
+    yield _Rows(lean_deg, _forgiving(lean_deg, priors.tilt_sigma_deg.ravel()), column[:, 4:].reshape(-1, 1))
     lens_columns = block.poses.size + np.arange(block.lenses.size)[:, None]
     yield _Rows((block.lenses - priors.lenses).ravel(), priors.lens_sigma.ravel(), lens_columns)
 

@@ -15,8 +15,7 @@ BATCH = 20_000
 
 def add_relief(block: Block, ties: Ties) -> Surface:
     grid = Grid.around(np.reshape(block.surface.grid.bounds_m, (2, 2)), CELL_M)
-    batches = (slice(start, start + BATCH) for start in range(0, len(ties.link), BATCH))
-    spots = [_triangulate(block, Ties(ties.frames[:, b], ties.xy[:, b], ties.link[b])) for b in batches]
+    spots = [_triangulate(block, ties.part(slice(start, start + BATCH))) for start in range(0, len(ties.link), BATCH)]
     xy_m, above_m, sigma_m = (np.concatenate(column) for column in zip(*spots))
     column, row = np.clip(grid.to_cells(xy_m), 0, (grid.columns - 1, grid.rows - 1)).astype(int).T
     cell = row * grid.columns + column

@@ -22,6 +22,7 @@ RELIEF_TIES_PER_LINK = 150
 MAX_SCALE_DOUBT = 0.25
 """A group whose GPS positions fix its size and heading no better than this share is left unaligned."""
 HEIGHT_RANGE_M = (3.0, 600.0)
+FREE_PITCH_DEG, SLANTED_DEG = 45.0, 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,10 @@ def solve(frames: Sequence[Frame], xy_m: Array, links: Links) -> Solution | None
             return None
         ties = Ties.of({pair: np.stack([m.first_xy, m.second_xy]) for pair, m in links.items()}, TIES_PER_LINK)
         priors, lens_of = _priors(frames, xy_m, error_m)
-        solved = adjust(_start(priors, lens_of, links), ties, priors)
+        start = _start(priors, lens_of, links)
+        if (untagged := np.array([frame.fix.pitch_deg is None for frame in frames])).any():
+            start, priors = _find_pitch(start, ties, priors, untagged)
+        solved = adjust(start, ties, priors)
         count, links = len(links), _agreeing(solved, ties, links)
         if len(links) == count:
             break
@@ -57,7 +61,8 @@ def solve(frames: Sequence[Frame], xy_m: Array, links: Links) -> Solution | None
         camera = replace(frame.camera, focal_px=float(np.exp(log_focal) * frame.camera.size_px.max()), k1=k1)
         reach_m = (pose.up_m - surface.height(pose.position_m)) * np.hypot(*camera.size_px) / 2 / camera.focal_px
         # Much of a GPS error lasts the whole flight, so averaging over frames does not shrink it.
-        radius_m = 2 * float(np.hypot(error_m[index], doubt[index] * reach_m))
+        # At a slant, any error in the canopy's height moves things sideways.
+        radius_m = 2 * float(np.hypot(error_m[index], doubt[index] * reach_m)) / max(-pose.matrix[2, 2], 0.3) ** 2
         views[index] = View(frame.key, frame.file, frame.time_s, camera, pose, radius_m, aligned=True)
     return Solution(views, surface) if views else None
 
@@ -82,7 +87,7 @@ def _priors(frames: Sequence[Frame], xy_m: Array, error_m: Array) -> tuple[Prior
         error_m,
         np.nan_to_num(np.where(np.isnan(by_height_m), by_altitude_m, by_height_m)),
         np.nan_to_num(tilt_deg),
-        np.where(np.isnan(tilt_deg[:, 0]), 3.0, 1.5),
+        np.where(np.isnan(tilt_deg), 3.0, 1.5),
         np.array([(np.log(camera.focal_px / camera.size_px.max()), camera.k1) for camera in cameras]),
         np.array([(0.02 if camera.focal_known else 0.2, 0.03) for camera in cameras]),
     )
@@ -98,6 +103,23 @@ def _start(priors: Priors, lens_of: Array, links: Links) -> Block:
     grid = Grid.around(priors.xy_m, side_m / 4, margin_m=0.7 * side_m)
     poses = np.c_[priors.xy_m, height_m, np.degrees(np.angle(numbers)), priors.tilt_deg]
     return Block(poses, priors.lenses, lens_of, Surface(grid, np.zeros(grid.shape)))
+
+
+def _find_pitch(start: Block, ties: Ties, priors: Priors, untagged: Array) -> tuple[Block, Priors]:
+    """A camera with no recorded pitch is taken to look straight down, unless a solve with it left free says not.
+
+    Held to the vertical, a slanted camera would pass for one that climbs a steep hill.
+    """
+    free_sigma_deg = np.where(untagged[:, None], (FREE_PITCH_DEG, 3.0), priors.tilt_sigma_deg)
+    free = adjust(start, ties.part(slice(None, None, 3)), replace(priors, tilt_sigma_deg=free_sigma_deg))
+    runs = np.lib.stride_tricks.sliding_window_view(np.pad(free.poses[:, 4], 2, "reflect"), 5)
+    pitch_deg = np.median(runs, 1)
+    slanted = untagged & (np.abs(pitch_deg) > SLANTED_DEG)
+    if not slanted.any():
+        return start, priors
+    tilt_deg = np.c_[np.where(slanted, pitch_deg, priors.tilt_deg[:, 0]), priors.tilt_deg[:, 1]]
+    sigma_deg = np.where(slanted[:, None], free_sigma_deg, priors.tilt_sigma_deg)
+    return free, replace(priors, tilt_deg=tilt_deg, tilt_sigma_deg=sigma_deg)
 
 
 def _agreeing(block: Block, ties: Ties, links: Links) -> Links:

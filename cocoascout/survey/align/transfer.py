@@ -44,6 +44,9 @@ class Ties:
         link = np.repeat(np.arange(len(kept)), [xy.shape[1] for xy in kept])
         return cls(np.array(list(spots))[link].T, np.concatenate(kept, 1).astype(float), link)
 
+    def part(self, which: slice) -> Self:
+        return type(self)(self.frames[:, which], self.xy[:, which], self.link[which])
+
 
 @dataclass(frozen=True, eq=False)
 class Transfer:

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cocoascout.core.camera import Camera, Pose
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover, View
+from cocoascout.core.geo import LocalFrame
+from cocoascout.core.surface import Surface
+from cocoascout.survey.choose import Scale, choose
+from cocoascout.survey.records import Layout
+from cocoascout.survey.score import vote
+
+LEVEL = Surface.level(0)
+
+
+def view(east_m, up_m=50, **changes):
+    """From 50 m it shows 50 m by 40 m."""
+    return replace(View("", "", None, Camera(1000, 800, 1000), Pose(east_m, 0, up_m, 0), 3.0, True), **changes)
+
+
+def chosen(*views):
+    return choose(views, LEVEL, Scale(0.1, 0.2), [0.5] * len(views))
+
+
+def at(choice, raster, *xy_m):
+    column, row = choice.grid.to_cells(np.array(xy_m)).astype(int)
+    return raster[..., row, column].tolist()
+
+
+def test_the_view_from_straight_above_comes_first_and_ground_outside_the_pictures_has_none():
+    choice = chosen(view(0), view(10), view(20), view(30))
+    assert at(choice, choice.ranked, 18, 0) == [2, 1, 3]
+    assert at(choice, choice.cover, -24.5, 19.5)[0] == Cover.JUDGED
+    assert at(choice, choice.cover, -25.5, 0)[0] == Cover.NOT_PHOTOGRAPHED
+
+
+def test_a_faulty_view_gives_way_and_else_gives_its_reason():
+    choice = chosen(view(0, fault=Cover.BLURRED), view(20))
+    assert at(choice, choice.ranked, 0, 0)[0] == 1
+    assert at(choice, choice.cover, -10, 0)[0] == Cover.BLURRED
+
+
+@pytest.mark.parametrize("up_m", [5, 300])
+def test_ground_seen_from_too_low_or_too_high_is_not_judged(up_m):
+    choice = chosen(view(0, up_m))
+    assert at(choice, choice.cover, 0, 0)[0] == Cover.OUT_OF_SCALE
+
+
+def test_unaligned_views_cannot_outvote_an_aligned_one():
+    choice = chosen(view(0, aligned=False, error_m=14), view(1, aligned=False, error_m=14), view(20))
+    assert at(choice, choice.ranked, 0, 0)[0] == 2
+    assert at(choice, choice.cover, 0, 0).count(Cover.JUDGED) == 1
+
+
+@pytest.mark.parametrize(
+    ("ballots", "score", "cover"),
+    [
+        ((0.9, 0.1, 0.2), 0.2, Cover.JUDGED),
+        ((np.nan, 0.6, 0.8), 0.7, Cover.JUDGED),
+        ((np.nan, np.nan, np.nan), np.nan, Cover.DECLINED),
+    ],
+)
+def test_views_vote_by_their_median(ballots, score, cover):
+    choice = chosen(view(0), view(1), view(2))
+    layout = Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], [])
+    site = vote(layout, choice, np.reshape(ballots, (3, 1, 1)) + np.zeros(choice.ranked.shape), None)
+    assert at(choice, site.score, 0, 0) == pytest.approx(score, nan_ok=True)
+    assert at(choice, site.cover, 0, 0) == cover
+
+
+def test_a_flight_past_the_area_limit_is_refused():
+    with pytest.raises(UserError, match="one survey takes 400 ha"):
+        chosen(view(0), view(100_000))
