@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,17 +15,13 @@ if TYPE_CHECKING:
 SKIPS_SHOWN = 20
 
 
-class Scale(click.FloatRange):
-    name = "metres"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(click.FLOAT.convert(str(value).replace(",", "."), param, ctx), param, ctx)
-        if math.isnan(number):
-            self.fail("it is not a number.", param, ctx)
-        return number
+def metres(text: str) -> float:
+    number = float(text.replace(",", "."))
+    if not 0 < number < math.inf:
+        raise ValueError("it must be a number above 0.")
+    return number
 
 
-SCALE = Scale(0, 1000, min_open=True)
 RECIPE_NAMES = (
     "closeup, kouassi, coulibaly, gcc-vit-svm, kim-mobilenet, kim-resnet50v2, kim-xception, ssd, or "
     "grid-{densenet,deit,convit}-{dense,svm,xgboost,lightgbm}"

@@ -19,7 +19,7 @@ def test_a_french_table_reads_like_the_folders(write_leaves, tmp_path):
     expected = read_dataset(write_leaves(tmp_path))
     names = {"healthy": ("Sain", "SAIN "), "rust": ("Rouille", "rouille")}
     rows = [
-        f"{e.label}\\{e.group}\\{e.path.name};{names[e.label][e.path.stem == '0']};{e.group.upper()}"
+        f"{e.label}\\{e.group}\\{e.path.name};{names[e.label][e.path.stem == '0']};{e.group.upper() if e.path.stem == '0' else e.group}"
         for e in expected.examples
     ]
     (tmp_path / "labels.csv").write_text("\r\n".join(["Été;;", "Fichier;Étiquette;Ferme", ";;", *rows]), "cp1252")

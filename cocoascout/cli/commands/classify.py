@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cocoascout.cli.console import NEW_FOLDER, note, print_json, progress_bars
-from cocoascout.cli.model_options import SCALE
+from cocoascout.cli.model_options import metres
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message, _
 
@@ -11,7 +11,7 @@ from cocoascout.core.i18n import Message, _
 @click.command("classify")
 @click.argument("images", nargs=-1, required=True, type=click.Path())
 @click.option("--model", "model_name", default="closeup", metavar="NAME_OR_DIR", help="A built-in model or a folder.")
-@click.option("--m-per-px", type=SCALE, help="The ground that one pixel covers, in metres.")
+@click.option("--m-per-px", type=metres, help="The ground that one pixel covers, in metres.")
 @click.option("--draw", type=NEW_FOLDER, help="Save each picture here, marked where the evidence lies.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, with the score of each tile.")
 def command(images: tuple[str, ...], model_name: str, m_per_px: float | None, draw: Path | None, as_json: bool) -> None:

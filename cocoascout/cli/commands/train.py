@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cocoascout.cli.console import EXISTING, EXISTING_FOLDER, NEW_FOLDER, note, progress_bars
-from cocoascout.cli.model_options import RECIPE_NAMES, SCALE, note_skipped, note_ungrouped, training_options
+from cocoascout.cli.model_options import RECIPE_NAMES, metres, note_skipped, note_ungrouped, training_options
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
@@ -12,7 +12,7 @@ from cocoascout.core.i18n import _
 @click.argument("data", nargs=-1, required=True, type=EXISTING)
 @click.option("--out", required=True, type=NEW_FOLDER, help="A new folder for the model.")
 @click.option("--recipe", metavar="NAME", help=f"{RECIPE_NAMES}.  [default: closeup; from above, gcc-vit-svm]")
-@click.option("--m-per-px", type=SCALE, help="The ground that a pixel covers. It makes the model an overhead one.")
+@click.option("--m-per-px", type=metres, help="The ground that a pixel covers. It makes the model an overhead one.")
 @click.option(
     "--quantise", "--quantize", is_flag=True, help="Store the model in 8 bits, at about a quarter of the size."
 )

@@ -143,8 +143,8 @@ def _read(source: Path, progress: Progress) -> tuple[list[Example], list[Skipped
         folders = sorted(path for path in source.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
         listed = [_from_folder(path, folder) for folder in folders for path in pictures_in(folder)]
         named = [folder.name for folder in folders]
-    spelling = {fold(label): label for label, _count in reversed(Counter(named).most_common())}
-    listed = [replace(example, label=spelling.get(fold(example.label), "")) for example in listed]
+    spelling, groups = _usual_spellings(named), _usual_spellings([example.group for example in listed])
+    listed = [replace(e, label=spelling.get(fold(e.label), ""), group=groups.get(fold(e.group), "")) for e in listed]
     examples, skipped = _usable(listed, progress)
     if not examples:
         raise UserError(
@@ -156,6 +156,10 @@ def _read(source: Path, progress: Progress) -> tuple[list[Example], list[Skipped
     if not any(example.group for example in examples) and all(e.picture and e.picture.date for e in examples):
         examples = [replace(e, group=e.picture.date) for e in examples if e.picture]
     return examples, skipped, sorted(spelling.values())
+
+
+def _usual_spellings(names: Sequence[str]) -> dict[str, str]:
+    return {fold(name): name for name, _count in reversed(Counter(names).most_common()) if fold(name)}
 
 
 def _from_folder(path: Path, folder: Path) -> Example:
@@ -174,7 +178,7 @@ def _from_row(row: Row, folder: Path) -> Example:
             file=row.file,
             line=row.line,
         )
-    group = next(filter(None, (row[column] for column in GROUPS)), "").casefold()
+    group = next(filter(None, (row[column] for column in GROUPS)), "")
     path = folder / row["file"].replace("\\", "/")
     return Example(path, row["label"], group, box_px, row["part"].casefold(), row["duplicate_group"])
 
