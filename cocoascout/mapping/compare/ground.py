@@ -27,7 +27,7 @@ GREEN_LEAF, YELLOW_LEAF = 0.06, 0.18
 """Excess green, as a share of brightness. Olive-brown litter has some too, so yellow must have more."""
 CANOPY_ROUGHNESS = (0.02, 0.065)
 """Below the first, the picture is too soft to judge. Above the second, dead crowns could pass as smooth."""
-ROUGH, CROWN = 0.52, 0.75
+FAINT, ROUGH, CROWN = 0.3, 0.52, 0.75
 """As shares of the roughness of the canopy in the same picture."""
 ABOVE_FLOOR = 1.6
 """On very smooth ground, faint branches are still this much rougher than the rest."""
@@ -62,7 +62,7 @@ def classify(rgb: Rgb) -> Array:
     roughness /= min(canopy, CANOPY_ROUGHNESS[1])
     smooth = roughness <= ROUGH
     if (floor := roughness[smooth & ~leafy]).size:
-        smooth &= leafy | (roughness <= ABOVE_FLOOR * np.median(floor))
+        smooth &= leafy | (roughness <= max(ABOVE_FLOOR * np.median(floor), FAINT))
     # The middle of a dense dead crown is smooth too, but it is narrower than a clearing.
     wide = cv2.erode((roughness <= ROUGH).astype(np.uint8), _disc(NARROWEST_CLEARING_M / 2))
     in_clearing = _near(wide, NARROWEST_CLEARING_M / 2 + 0.8)
