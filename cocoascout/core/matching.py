@@ -64,7 +64,10 @@ def _blobs(gray: Array) -> tuple[Array, Array]:
     spots = np.c_[x, y, own_deg].tolist()
     points = [cv2.KeyPoint(u, v, 31, own if way is None else way) for way in (0, 180, None) for u, v, own in spots]
     descriptors = cv2.ORB.create(edgeThreshold=BORDER_PX).compute(gray, points)[1] if spots else np.empty(0, np.uint8)
-    return np.c_[x, y], descriptors.reshape(3, len(spots), 32)
+    # The top of a parabola through a peak and its neighbours places it to a fraction of a pixel.
+    before, after = (np.c_[strength[y, x + step], strength[y + step, x]] for step in (-1, 1))
+    nudge_px = (after - before) / (4 * strength[y, x, None] - 2 * (before + after) + 1e-6)
+    return np.c_[x, y] + nudge_px, descriptors.reshape(3, len(spots), 32)
 
 
 def _sift(gray: Array) -> tuple[Array, Array]:
