@@ -1,19 +1,21 @@
 """Places pixels of a surveyed flight on the ground, also those of frames that the survey did not need."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from cocoascout.core.arrays import Array
+from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import Pose, to_ground
 from cocoascout.core.errors import UserError
-from cocoascout.core.evidence import Cover, Site, View
+from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.matching import Features, detect
 from cocoascout.core.parallel import ordered_map
+from cocoascout.missions.card import picture_source
 from cocoascout.survey.quality import LONG_SIDE_PX
-from cocoascout.survey.store import reading
+from cocoascout.survey.records import Source
+from cocoascout.survey.store import Store, reading
 
 SAME_FRAME_S = 0.015
 STRAIGHT_DEG, STRAIGHT_S = 8.0, 6.0
@@ -40,7 +42,7 @@ class _Moment:
     near: list[tuple[View, Features]]
 
 
-def locate(results: Path, pixels: Sequence[Pixel]) -> Array:
+def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
     """Longitude and latitude of each pixel; NaN where the survey cannot tell."""
     rows_at: dict[tuple[str, float | None], list[int]] = {}
     for row, pixel in enumerate(pixels):
@@ -50,46 +52,44 @@ def locate(results: Path, pixels: Sequence[Pixel]) -> Array:
         evidence, source = store.evidence(), store.source()
         if evidence.closeups or source is None:
             return lonlat
-        by_key = {v.key: (site, v) for site in evidence.sites for v in site.views if v.fault != Cover.OUT_OF_SCALE}
-        by_file: dict[str, list[tuple[Site, View]]] = {
-            f: [by_key[k]] for f, k in source.stand_ins.items() if k in by_key
-        }
-        for site, view in by_key.values():
-            by_file.setdefault(view.file, []).append((site, view))
-        spelling = {file.casefold(): file for file in by_file} | {file: file for file in by_file}
-
-        def moment(asked: str, time_s: float | None) -> _Moment | None:
-            file = spelling.get(asked) or spelling.get(asked.casefold())
-            if file is None or (time_s is None and by_file[file][0][1].time_s is not None):
-                return None
-            nearest = sorted(by_file[file], key=lambda entry: abs((entry[1].time_s or 0) - (time_s or 0)))[:2]
-            site, first = nearest[0]
-            near = [(view, store.features(view.key)) for other, view in nearest if other is site]
-            return _Moment(file, None if first.time_s is None else time_s, site, near)
-
-        def work(asked: _Moment | None) -> tuple[Site, View] | None:
-            view = asked and _view_at(asked, Path(source.flight))
-            return (asked.site, view) if asked and view else None
-
-        for rows, placed in zip(rows_at.values(), ordered_map(work, (moment(*key) for key in rows_at))):
-            if placed:
-                site, view = placed
-                xy_px = np.array([(pixels[row].x, pixels[row].y) for row in rows])
-                xy_m = to_ground(view.camera, view.pose, site.surface, xy_px)
-                known = view.camera.sees(xy_px) & np.isfinite(xy_m).all(1)
-                lonlat[np.array(rows)[known]] = site.frame.to_lonlat(xy_m[known])
+        with picture_source(Path(source.flight)) as picture:
+            moments = _moments(rows_at, evidence, source, store)
+            for rows, placed in zip(rows_at.values(), ordered_map(lambda m: m and (m, _view_at(m, picture)), moments)):
+                if placed and (view := placed[1]):
+                    site, xy_px = placed[0].site, np.array([(pixels[row].x, pixels[row].y) for row in rows])
+                    xy_m = to_ground(view.camera, view.pose, site.surface, xy_px)
+                    known = view.camera.sees(xy_px) & np.isfinite(xy_m).all(1)
+                    lonlat[np.array(rows)[known]] = site.frame.to_lonlat(xy_m[known])
     return lonlat
 
 
-def _view_at(moment: _Moment, flight: Path) -> View | None:
-    from cocoascout.missions.card import picture_at
+def _moments(
+    asked: Iterable[tuple[str, float | None]], evidence: Evidence, source: Source, store: Store
+) -> Iterator[_Moment | None]:
+    by_key = {v.key: (site, v) for site in evidence.sites for v in site.views if v.fault != Cover.OUT_OF_SCALE}
+    by_file = {file: [by_key[key]] for file, key in source.stand_ins.items() if key in by_key}
+    for site, view in by_key.values():
+        by_file.setdefault(view.file, []).append((site, view))
+    spelling = {file.casefold(): file for file in by_file} | {file: file for file in by_file}
+    for typed, time_s in asked:
+        file = spelling.get(typed) or spelling.get(typed.casefold())
+        if file is None or (time_s is None and by_file[file][0][1].time_s is not None):
+            yield None
+            continue
+        nearest = sorted(by_file[file], key=lambda entry: abs((entry[1].time_s or 0) - (time_s or 0)))[:2]
+        site, first = nearest[0]
+        near = [(view, store.features(view.key)) for other, view in nearest if other is site]
+        yield _Moment(file, None if first.time_s is None else time_s, site, near)
+
+
+def _view_at(moment: _Moment, picture: Callable[[str, float | None, int], Rgb]) -> View | None:
     from cocoascout.survey.align.resect import resect
 
     nearest = moment.near[0][0]
     if nearest.file == moment.file and abs((nearest.time_s or 0) - (moment.time_s or 0)) < SAME_FRAME_S:
         return nearest
     try:
-        features = detect(picture_at(flight, moment.file, moment.time_s, LONG_SIDE_PX))
+        features = detect(picture(moment.file, moment.time_s, LONG_SIDE_PX))
         pose = resect(features, nearest.camera, moment.near, moment.site.surface)
     except (UserError, OSError):  # the card has gone back into the drone, or the time is past the end
         pose = None

@@ -40,12 +40,12 @@ class _Result:
 
 
 def run_survey(
-    flight: Path,
-    out: Path,
+    flight: Path | str,
+    out: Path | str,
     *,
-    plots: Path | None = None,
-    model: str | Path = "canopy",
-    rules: Path | None = None,
+    plots: Path | str | None = None,
+    model: Path | str = "canopy",
+    rules: Path | str | None = None,
     options: CardOptions | None = None,
     progress: Progress = silent,
 ) -> Findings:
