@@ -18,7 +18,7 @@ def report(out: Path, findings: Findings) -> None:
     """The findings go to stderr, and the map's path to stdout."""
     skipped = load_evidence(out).skipped
     for skip in skipped[:SKIPS_SHOWN]:
-        note(_("Not used: {file} ({reason})", file=skip.file, reason=skip.reason))
+        note(_("Not used: {file}. {reason}", file=skip.file, reason=skip.reason))
     if len(skipped) > SKIPS_SHOWN:
         note(_("summary.json lists all {count} files that were not used.", count=len(skipped)))
     note(

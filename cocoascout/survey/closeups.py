@@ -38,7 +38,11 @@ def judge_closeups(
         tree = np.linalg.norm(part.centres() - spot_m, axis=-1) <= TREE_RADIUS_M
         radius_m = max(2 * frame.fix.error_m, MIN_ERROR_M)
         too_high = (frame.fix.height_above_takeoff_m or 0) > MAX_HEIGHT_M
-        said = Message("taken from too high for a close-up model") if too_high else _opinion(frame, model, store, run)
+        said = (
+            Message("It was taken from too high for a close-up model.")
+            if too_high
+            else _opinion(frame, model, store, run)
+        )
         fault = Cover.JUDGED
         if isinstance(said, Message):
             fault = Cover.OUT_OF_SCALE if too_high else Cover.DECLINED

@@ -94,7 +94,7 @@ def _survey(
     if not result.sites:
         last = skipped[-1]
         raise UserError(
-            "No picture in {name} could be used. For example, {file}: {reason}.",
+            "No picture in {name} could be used. For example, {file}: {reason}",
             name=card.name,
             file=last.file,
             reason=last.reason,
@@ -106,7 +106,7 @@ def _survey(
         for other in sampled.spots[index]
         if other.time_s is None and other is not frame and other.file not in listed
     }
-    skipped += [Skipped(file, Message("shows the same spot as {file}", file=f.file)) for file, f in repeats.items()]
+    skipped += [Skipped(file, Message("It shows the same spot as {file}.", file=f.file)) for file, f in repeats.items()]
     evidence = Evidence(
         survey_id=earlier_id or hashlib.sha256(" ".join(sorted(f.key for f in frames)).encode()).hexdigest()[:16],
         name=card.name,
@@ -154,7 +154,7 @@ def _overhead(
     layouts: list[Layout] = [layout for layout in aligned if layout.views]
     result.assumptions = [message for layout in layouts for message in layout.assumptions]
     result.skipped += [
-        Skipped(view.file, view.fault.reason)
+        Skipped(view.file, Message("It was not scored: {reason}.", reason=view.fault.reason))
         for layout in layouts
         for view in layout.views
         if view.fault and view.time_s is None

@@ -48,7 +48,7 @@ def sample(frames: Sequence[Frame]) -> Sample:
     downward = [frame for frame in frames if looks_down(frame.fix)]
     used = {frame.file for frame in downward}
     skipped = [
-        Skipped(file, Message("the camera was not pointing down"))
+        Skipped(file, Message("The camera was not pointing down."))
         for file in dict.fromkeys(frame.file for frame in frames)
         if file not in used
     ]

@@ -30,7 +30,7 @@ def test_a_camera_aimed_at_the_horizon_is_listed():
     sampled = sample([frame(0, file="ahead.jpg", pitch_deg=80), frame(10, file="down.jpg", pitch_deg=0)])
     assert [spot[0].file for spot in sampled.spots] == ["down.jpg"]
     assert [(skip.file, str(skip.reason)) for skip in sampled.skipped] == [
-        ("ahead.jpg", "the camera was not pointing down")
+        ("ahead.jpg", "The camera was not pointing down.")
     ]
 
 

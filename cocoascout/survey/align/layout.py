@@ -57,7 +57,7 @@ def lay_out(site: LocalFrame, frames: Sequence[Frame], links: Links) -> Layout:
         assumptions.append(Message("Pictures with no recorded height that overlap no other have no scale."))
     placed = {view.file for view in views}
     lost = dict.fromkeys(frame.file for frame in frames if frame.file not in placed)
-    reason = Message("its frames could not be placed: film looking straight down, in level flight")
+    reason = Message("Its frames could not be placed. Film looking straight down, in level flight.")
     return Layout(site, solution.surface, views, assumptions, [Skipped(file, reason) for file in lost])
 
 
