@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
 
 import shapely
 
@@ -48,6 +49,10 @@ class Suspect:
     def last(self) -> Event | None:
         return self.history[-1] if self.history else None
 
+    @property
+    def counted(self) -> int | None:
+        return trees_counted(self.history)
+
     def properties(self) -> dict[str, str | float | None]:
         """As every export gives them."""
         return {
@@ -80,13 +85,7 @@ def list_places(evidence: Evidence, field: Field) -> list[Suspect]:
     """Suspects and spot checks, the most pressing first."""
     histories, threshold = histories_of(field), field.rules.threshold_or(evidence.threshold)
     fixed = {name: events for name, events in histories.items() if is_fixed(events)}
-    settled = [
-        shape
-        for name, events in fixed.items()
-        if field.places[name].origin != Origin.SPOT or _status(events) == Status.CONFIRMED
-        for event in events
-        for shape in (event.outline, event.shown)
-    ]
+    settled = [shape for name, events in fixed.items() for shape in _settled(field.places[name].origin, events)]
     found = [
         outline
         for site in evidence.sites
@@ -123,7 +122,6 @@ def describe(
     lon, lat = frame.to_lonlat(shapely.get_coordinates(heart(outline_m))[0]).round(8).tolist()
     seen = support(site, outline_m) if site and frame is site.frame else Support()
     holders = plots.query(shapely.Point(lon, lat), "intersects")
-    counted = history[-1].trees if history else None
     return Suspect(
         id=name,
         status=_status(history),
@@ -131,7 +129,7 @@ def describe(
         outline=place.outline,
         lonlat=(lon, lat),
         area_m2=round(outline_m.area, 1),
-        trees=max(1, field.rules.trees_in(outline_m.area)) if counted is None else counted,
+        trees=trees_counted(history) or max(1, field.rules.trees_in(outline_m.area)),
         score=seen.score,
         views=seen.views,
         error_m=seen.error_m,
@@ -147,6 +145,20 @@ def _status(history: Sequence[Event]) -> Status:
 def is_fixed(history: Sequence[Event]) -> bool:
     """Whether a person, and no longer the model, decides the outline."""
     return _status(history) != Status.SUSPECTED or any(e.action in (Action.REDRAWN, Action.ADDED) for e in history)
+
+
+def trees_counted(history: Sequence[Event]) -> int | None:
+    """The latest count since it was confirmed. A later entry that only adds a note does not erase it."""
+    confirmations = takewhile(lambda event: event.action == Action.CONFIRMED, history[::-1])
+    return next((event.trees for event in confirmations if event.trees), None)
+
+
+def _settled(origin: Origin, history: Sequence[Event]) -> list[Shape]:
+    """Ground on which the model raises no other suspect. An outline that was a mistake must not go on hiding any."""
+    if origin != Origin.MODEL:
+        return [] if _status(history) == Status.REJECTED else [history[-1].outline]
+    models_own = [event.shown for event in history if event.action == Action.REDRAWN][:1]
+    return [history[-1].outline, *models_own]
 
 
 def _outlines(site: Site, threshold: float, settled: Sequence[Shape], not_cocoa: Shape, closeups: bool) -> list[Shape]:

@@ -19,7 +19,7 @@ from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.ids import new_id
 from cocoascout.mapping.publish import amend
 from cocoascout.mapping.shapes import METRE_DEG, Shape, area_m2, disc, distance_m, merged, tidy
-from cocoascout.mapping.suspects import extent, histories_of, is_fixed, site_of
+from cocoascout.mapping.suspects import extent, histories_of, is_fixed, site_of, trees_counted
 
 FAR_M = 30.0
 """A phone under trees is out by 10 m or so. Much beyond that, the scout stood somewhere else."""
@@ -71,8 +71,8 @@ def record(folder: Path, evidence: Evidence, verdicts: Sequence[Verdict]) -> Out
                 event = _event(field, verdict, name, places[name], history)
                 if event.action in FROM_THE_GROUND and answered.setdefault(name, event.action) != event.action:
                     raise UserError("{id} is both confirmed and rejected. Keep one of the two.", id=name)
-            if _is_on_record(event, history):
-                continue
+                if _is_on_record(event, history, in_batch=len(verdicts) > 1):
+                    continue
             if history and {history[-1].action, event.action} == set(FROM_THE_GROUND):
                 overturned.append(name)
             recorded.append(event)
@@ -113,9 +113,12 @@ def _known(typed: str, by_spelling: dict[str, str]) -> str:
 
 def _locate(evidence: Evidence, field: Field, verdict: Verdict, places: dict[str, Place]) -> str:
     """The id for a verdict that came without one. A new place is added to `places`."""
-    if verdict.action not in (Action.ADDED, Action.CONFIRMED) or (verdict.outline is None and verdict.lonlat is None):
+    if verdict.action == Action.ADDED:
+        outline = _drawn(verdict.outline)
+    elif verdict.action == Action.CONFIRMED and verdict.lonlat:
+        outline = _around(verdict.lonlat, verdict.trees, field)
+    else:
         raise UserError("A place without an id must be confirmed, and have a latitude and a longitude.")
-    outline = _drawn(verdict.outline) if verdict.outline is not None else _around(verdict, field)
     _check_near_survey(evidence, field, outline)
     origin, centre = Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT, outline.centroid
     for name, place in places.items():
@@ -140,24 +143,41 @@ def _event(field: Field, verdict: Verdict, name: str, place: Place, history: Seq
         outline = _drawn(verdict.outline)
         if distance_m(outline, shown) > FAR_M:
             raise UserError("The new outline is far from {id}. Add it as a new suspect.", id=name)
-    elif verdict.action == Action.CONFIRMED and place.origin == Origin.SPOT and standing != Action.CONFIRMED:
-        outline = _around(replace(verdict, lonlat=verdict.lonlat or (shown.centroid.x, shown.centroid.y)), field)
+    elif verdict.action == Action.CONFIRMED and _is_a_circle(place, history):
+        centre = verdict.lonlat or (shown.centroid.x, shown.centroid.y)
+        outline = _around(centre, verdict.trees or trees_counted(history), field)
     said = (verdict.trees, verdict.lonlat, verdict.note, verdict.scout)
     return Event(name, verdict.action, time.time(), outline, shown, *said)
 
 
-def _is_on_record(event: Event, history: Sequence[Event]) -> bool:
-    """Whether the same was said since the place last changed its standing."""
-    since = takewhile(
-        lambda earlier: earlier.action == event.action and earlier.outline == event.outline, history[::-1]
-    )
-    return any(replace(earlier, at_s=event.at_s, shown=event.shown) == event for earlier in since)
+def _is_on_record(event: Event, history: Sequence[Event], *, in_batch: bool) -> bool:
+    """A verdict on its own is meant. One among others may be a row left in a sheet that is imported as it grows."""
+    if not in_batch:
+        return any(_repeats(event, earlier) for earlier in history[-1:])
+    standing = takewhile(lambda earlier: earlier.action == event.action, history[::-1])
+    if any(_repeats(event, earlier) for earlier in standing):
+        return True
+    if any(_repeats(event, earlier) for earlier in history):
+        raise UserError(
+            "This verdict on {id} was recorded before, and then changed. If the row is old, delete it. "
+            "If it is from a new visit, say so in its note.",
+            id=event.id,
+        )
+    return False
 
 
-def _around(verdict: Verdict, field: Field) -> Shape:
-    """Where nothing was outlined: a circle that holds the trees counted."""
-    assert verdict.lonlat
-    return disc(verdict.lonlat, field.rules.tree_spacing_m * math.sqrt((verdict.trees or 1) / math.pi))
+def _repeats(event: Event, earlier: Event) -> bool:
+    outline = event.outline if event.action in FROM_THE_GROUND else earlier.outline
+    return replace(earlier, at_s=event.at_s, outline=outline, shown=event.shown) == event
+
+
+def _is_a_circle(place: Place, history: Sequence[Event]) -> bool:
+    """Whether nobody outlined it, so that its size follows the latest count."""
+    return place.origin in (Origin.SPOT, Origin.SCOUT) and all(event.action != Action.REDRAWN for event in history)
+
+
+def _around(lonlat: tuple[float, float], trees: int | None, field: Field) -> Shape:
+    return disc(lonlat, field.rules.tree_spacing_m * math.sqrt((trees or 1) / math.pi))
 
 
 def _drawn(outline: Shape | None) -> Shape:

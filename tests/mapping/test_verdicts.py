@@ -97,6 +97,40 @@ def test_an_outbreak_that_a_scout_came_upon_is_added_once(first, say):
     assert found.area_m2 == pytest.approx(4 * 9, rel=0.02)
 
 
+def test_correcting_a_count_resizes_the_circle_and_frees_the_suspects_under_it(first, say):
+    for trees, suspects in ((4, 4), (400, 3), (4, 4)):
+        findings = say("", Action.CONFIRMED, trees=trees, lonlat=lonlat(-25, 0)).findings
+        assert findings.suspects[0].area_m2 == pytest.approx(trees * 9, rel=0.02)
+        assert len(findings.suspects) == suspects
+    assert at(findings, -25, 20).id == first.id
+
+
+def test_a_note_added_later_keeps_the_count(first, say):
+    say(first.id, Action.CONFIRMED, trees=40)
+    assert say(first.id, Action.CONFIRMED, note="by the well").findings.suspects[0].trees == 40
+
+
+def test_an_outline_drawn_by_mistake_hides_no_suspect_once_it_is_corrected(tmp_path, first, say):
+    ids = {suspect.id for suspect in publish(tmp_path, EVIDENCE).suspects}
+    assert len(say(first.id, Action.REDRAWN, degrees(shapely.box(-40, 10, 40, 40))).findings.suspects) == 2
+    findings = say(first.id, Action.REDRAWN, degrees(shapely.box(-26, 19, -22, 22))).findings
+    assert {suspect.id for suspect in findings.suspects} == ids
+    added = say("", Action.ADDED, degrees(shapely.box(10, -30, 30, -10))).recorded[0].id
+    findings = say(added, Action.DISMISSED).findings
+    assert {suspect.id for suspect in findings.suspects if suspect.status == Status.SUSPECTED} == ids
+
+
+@pytest.mark.parametrize("correction", [Action.REJECTED, Action.REOPENED])
+def test_a_row_left_in_a_growing_sheet_does_not_undo_a_correction(tmp_path, say, correction):
+    monday, tuesday = (Verdict(s.id, Action.CONFIRMED) for s in publish(tmp_path, EVIDENCE).suspects[:2])
+    record(tmp_path, EVIDENCE, [monday])
+    say(monday.id, correction)
+    with pytest.raises(UserError, match="recorded before, and then changed"):
+        record(tmp_path, EVIDENCE, [monday, tuesday])
+    revisited = Verdict(monday.id, Action.CONFIRMED, note="second visit")
+    assert record(tmp_path, EVIDENCE, [revisited, tuesday]).findings.count(Status.CONFIRMED) == 2
+
+
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
