@@ -17,11 +17,10 @@ def test_subfolders_are_groups_and_the_healthy_class_is_first(leaves):
 
 def test_a_french_table_reads_like_the_folders(write_leaves, tmp_path):
     expected = read_dataset(write_leaves(tmp_path))
-    names = {"healthy": ("Sain", "SAIN "), "rust": ("Rouille", "rouille")}
-    rows = [
-        f"{e.label}\\{e.group}\\{e.path.name};{names[e.label][e.path.stem == '0']};{e.group.upper() if e.path.stem == '0' else e.group}"
-        for e in expected.examples
-    ]
+    names, rows = {"healthy": "Sain", "rust": "Rouille"}, []
+    for e in expected.examples:
+        cells = f"{names[e.label]} ;{e.group}"
+        rows.append(f"{e.label}\\{e.group}\\{e.path.name};{cells.upper() if e.path.stem == '0' else cells}")
     (tmp_path / "labels.csv").write_text("\r\n".join(["Été;;", "Fichier;Étiquette;Ferme", ";;", *rows]), "cp1252")
     data = read_dataset(tmp_path)
     assert data.classes == ("Sain", "Rouille")
