@@ -119,7 +119,7 @@ class Analyst:
 
     def _obstacle(self, camera: Camera, fix: Fix | None, m_per_px: float, picture: Picture) -> Message | None:
         if fix and not looks_down(fix):
-            return Message("the camera was not pointing down")
+            return Message("The camera was not pointing down.")
         scale = self._judge.scale
         if m_per_px > scale.max_m_per_px or min(camera.size_px) * m_per_px / scale.m_per_px < MIN_SIDE_PX:
             return Cover.OUT_OF_SCALE.reason
