@@ -1,11 +1,7 @@
 """Farm plots, from the files that cooperatives, phones and GPS units make."""
 
-import json
-import warnings
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +11,11 @@ import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import MAX_TEXT_MB, read_text
+from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
 from cocoascout.mapping.shapes import Shape, distance_m, merged, polygons, tidy
+from cocoascout.mapping.vectors import read_records
 
 MAX_PLOTS = 20_000
 MAX_LABEL = 120
@@ -31,12 +28,6 @@ LABEL_FIELDS = (
     *("plotid", "plotcode", "codeparcelle", "code", *FARMER_FIELDS),
 )
 STYLE_FIELDS = ("altitudemode", "icon", "styleurl", "fill", "stroke", "description", "producercountry", "type")
-DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, RuntimeError, shapely.errors.ShapelyError),
-    *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
-)
-"""What JSON, GEOS, GDAL, PROJ and zip raise on a damaged file."""
-Record = tuple[Shape, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -50,14 +41,7 @@ class Plot:
 
 def read_plots(path: Path) -> list[Plot]:
     """GeoJSON, KML, KMZ, GPX, a shapefile (zipped or not), a GeoPackage or another GDAL format, in any system."""
-    try:
-        records = list(_geojson(path) if path.suffix.lower() in (".geojson", ".json") else _gdal(path))
-    except DAMAGE as error:
-        raise UserError(
-            "{file} cannot be read as plots ({detail}). Use GeoJSON, KML, KMZ, GPX, GeoPackage or a whole shapefile.",
-            file=path.name,
-            detail=str(error)[:200],
-        ) from error
+    records = read_records(path)
     if len(records) > MAX_PLOTS:
         raise UserError("{file} holds over {limit} plots. Keep those near the flight.", file=path.name, limit=MAX_PLOTS)
     if not (np.abs(shapely.get_coordinates([shape for shape, _ in records])) <= (180, 90)).all():
@@ -109,59 +93,10 @@ def check_plots(plots: Sequence[Plot], flight_lonlat: Array) -> None:
     )
 
 
-def _geojson(path: Path) -> Iterator[Record]:
-    """Read here, since starting GDAL would take longer than drawing the map."""
-    data = json.loads(read_text(path))
-    system = (data.get("crs") or {}).get("properties", {}).get("name")
-    for item in data.get("features", [data]):
-        if geometry := item.get("geometry", item):
-            shape = shapely.force_2d(shapely.geometry.shape(geometry))
-            yield _in_degrees(shape, system), {"id": item.get("id")} | (item.get("properties") or {})
-
-
-def _gdal(path: Path) -> Iterator[Record]:
-    import pyogrio
-
-    source = str(path.resolve())
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            entries = [entry for entry in archive.infolist() if not Path(entry.filename).name.startswith(".")]
-            inner = [e.filename for e in entries if e.filename.lower().endswith((".shp", ".kml", ".gpkg", ".gpx"))]
-            if not inner:
-                raise ValueError(Message("it holds no shapefile, KML, GPX or GeoPackage"))
-            _check_source(path, sum(e.file_size for e in entries), [archive.open(name).read(4096) for name in inner])
-        sources = [f"/vsizip/{{{source}}}/{name}" for name in inner]
-    else:
-        with path.open("rb") as file:
-            _check_source(path, path.stat().st_size, [file.read(4096)])
-        sources = [source]
-    with warnings.catch_warnings(action="ignore"):  # about heights and field types, which are not used
-        for source in sources:
-            layers = [name for name, kind in pyogrio.list_layers(source) if kind]
-            if "track_points" in layers:  # GPX: the corners repeat the tracks, and waypoints beside tracks are notes
-                walked = [name for name in ("tracks", "routes") if len(pyogrio.raw.read(source, layer=name)[2])]
-                layers = walked or ["waypoints"]
-            for layer in layers:
-                meta, _ids, geometries, columns = pyogrio.raw.read(source, layer=layer, force_2d=True)
-                for row, shape in enumerate(_in_degrees(shapely.from_wkb(geometries, on_invalid="fix"), meta["crs"])):
-                    if shape is not None:
-                        yield shape, {name: column[row] for name, column in zip(meta["fields"], columns)}
-
-
-def _check_source(path: Path, size: int, openings: Sequence[bytes]) -> None:
-    if size > MAX_TEXT_MB * 1e6:
-        raise UserError("{file} is over {limit} MB. Is it the right file?", file=path.name, limit=MAX_TEXT_MB)
-    # GDAL would follow these to other files or to the network, whatever the extension.
-    if any(mark in opening for opening in openings for mark in (b"<OGR", b"WFS_Capabilities", b"gdal_streamed_alg")):
-        raise ValueError(Message("it only points to data kept elsewhere"))
-
-
-def _in_degrees(shapes: Any, system: str | None) -> Any:
-    if system is None or system.endswith((":4326", "CRS84")) or "Undefined" in system:
-        return shapes
-    from pyproj import Transformer
-
-    return shapely.transform(shapes, Transformer.from_crs(system, 4326, always_xy=True).transform, interleaved=False)
+def check_plots_near(plots: Sequence[Plot], evidence: Evidence) -> None:
+    """`check_plots` for a finished survey."""
+    track = [site.frame.to_lonlat(view.pose.position_m[:2]) for site in evidence.sites for view in site.views]
+    check_plots(plots, np.array(track))
 
 
 def _ground(shape: Shape, widest_gap: float) -> Shape:

@@ -1,6 +1,8 @@
 import json
 import random
+import threading
 import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pyogrio.raw
@@ -69,11 +71,31 @@ def zipped(member, name, inside=""):
     return member.with_name(name)
 
 
+def written(path, data):
+    path.write_text(data if isinstance(data, str) else json.dumps(data), encoding="utf-8")
+    return path
+
+
+def ringed(ring, **members):
+    geometry = {"type": "Polygon", "coordinates": [ring]}
+    return {"type": "Feature", "geometry": geometry, "properties": {"name": NAME}, **members}
+
+
+ESRI = {
+    "geometryType": "esriGeometryPolygon",
+    "spatialReference": {"wkid": 4326},
+    "fields": [{"name": "name", "type": "esriFieldTypeString"}],
+    "features": [{"attributes": {"name": NAME}, "geometry": {"rings": [RING[::-1]]}}],
+}
 UTM = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::32630"}}
 FORMATS = {
     "geojson": lambda folder: geojson(folder, (SQUARE, {"name": NAME}), (None, {})),
     "geojson from notepad": lambda folder: geojson(folder, (SQUARE, {"Name": NAME}), encoding="cp1252"),
     "geojson in utm": lambda folder: geojson(folder, (projected(32630), {"id": "7", "champ": NAME}), crs=UTM),
+    "geojson from a phone": lambda folder: written(folder / "a.json", ringed([[*RING[0], 210, 4], *RING[1:4]])),
+    "zipped geojson": lambda folder: zipped(written(folder / "a.geojson", ringed(RING)), "plots.zip"),
+    "esri json": lambda folder: written(folder / "a.json", ESRI),
+    "kml with an awkward name": lambda folder: kml(folder).rename(folder / "urgent! lot 3;4.KML"),
     "shapefile": lambda folder: by_gdal(folder / "plots.shp", 32630),
     "zipped shapefile": lambda folder: zipped(by_gdal(folder / "plots.shp", 32629), "parcelles é.zip", "export/"),
     "geopackage on abidjan datum": lambda folder: by_gdal(folder / "plots.gpkg", 2041),
@@ -90,6 +112,32 @@ def test_every_format_gives_the_same_hectare(tmp_path, write):
     assert plot.label == NAME
     assert hectares(plot.shape) == pytest.approx(1, abs=0.001)
     assert shapely.hausdorff_distance(plot.shape, SQUARE) < 1e-6
+
+
+def test_reading_fetches_nothing_that_a_file_names_and_writes_nothing_beside_it(tmp_path):
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        from_geoserver = (
+            '<wfs:FeatureCollection xmlns:wfs="http://www.opengis.net/wfs" xmlns:gml="http://www.opengis.net/gml" '
+            'xmlns:c="urn:c" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:schemaLocation="urn:c '
+            f'{url}/wfs?service=WFS&amp;version=1.0.0&amp;request=DescribeFeatureType&amp;typeName=c:p">'
+            "<gml:featureMember><c:p><c:g><gml:Polygon><gml:outerBoundaryIs><gml:LinearRing><gml:coordinates>"
+            f"{' '.join(f'{lon},{lat}' for lon, lat in RING)}</gml:coordinates></gml:LinearRing></gml:outerBoundaryIs>"
+            "</gml:Polygon></c:g></c:p></gml:featureMember></wfs:FeatureCollection>"
+        )
+        linked = ringed(RING, crs={"type": "link", "properties": {"href": f"{url}/crs", "type": "proj4"}})
+        files = {written(tmp_path / "a.gml", from_geoserver), written(tmp_path / "a.geojson.txt", linked)}
+        areas = [hectares(read_plots(path)[0].shape) for path in files]
+        server.shutdown()
+    assert (areas, asked, set(tmp_path.iterdir())) == (pytest.approx([1, 1], abs=0.001), [], files)
 
 
 def test_an_eudr_point_gets_no_boundary(tmp_path):
@@ -116,8 +164,9 @@ def test_a_boundary_that_crosses_itself_keeps_both_halves(tmp_path):
         ("a.geojson", "[" * 100_000, "cannot be read"),
         ("a.kml", "<OGRVRTDataSource></OGRVRTDataSource>", "kept elsewhere"),
         ("a.shp", "not a shapefile", "cannot be read"),
+        ("a.geojson", json.dumps({"features": [ringed(RING), ringed(RING[:2])]}), "shape 2"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_useless_file_is_refused_with_its_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text, encoding="utf-8")

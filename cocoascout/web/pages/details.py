@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
 from flask import Blueprint, Response, abort, render_template, request
 
-from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import _, language
-from cocoascout.mapping.plots import Plot, check_plots, read_plots
+from cocoascout.mapping.plots import check_plots_near, read_plots
 from cocoascout.mapping.publish import SHARED_MAP_FILE, publish, write_shared_map
 from cocoascout.mapping.rules import DEFAULT_RULES_FILE, read_rules
 from cocoascout.web import uploads
@@ -63,7 +61,7 @@ def plots(entry_id: str) -> Response:
     with sent("plots") as path:
         given = read_plots(path) if path else []
         if survey := open_survey(entry):
-            _check_near(given, survey.evidence)
+            check_plots_near(given, survey.evidence)
             publish(survey.folder, survey.evidence, plots=given)
         entry.changed(lambda settings: replace(settings, plots=keep(entry, path) if path else None))
     if survey is None:
@@ -102,10 +100,3 @@ def _files(survey: Survey) -> dict[str, str]:
         "summary.json": _("Figures and assumptions, for other programs"),
     }
     return files | {path.name: _("Scores, for QGIS") for path in sorted(survey.folder.glob("scores*.tif"))}
-
-
-def _check_near(given: list[Plot], evidence: Evidence) -> None:
-    tracks = [
-        site.frame.to_lonlat([view.pose.position_m[:2] for view in site.views]) for site in evidence.sites if site.views
-    ]
-    check_plots(given, np.concatenate([np.empty((0, 2)), *tracks]))
