@@ -10,8 +10,9 @@ from cocoascout.mapping.layers import corners_of, survey_layers
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
 from cocoascout.mapping.pictures import data_url, pictures_of
 from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
+from cocoascout.mapping.shapes import merged
+from cocoascout.mapping.suspects import Status, extent
+from cocoascout.mapping.zones import Kind, survey_ground
 
 MAX_PICTURES = 90
 """Shared among the suspects, first come first. Every suspect is also shown on the mosaic, which costs nothing more."""
@@ -53,10 +54,14 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
 def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Findings]:
     """Plots become numbers. All free text goes too: a folder, a file, a model or a note may be named after a farmer."""
     holding = {suspect.plot for suspect in findings.suspects}
-    plots = [areas for areas in findings.plots if areas.flown or areas.plot.label in holding]
+    flown = merged([extent(site) for site in evidence.sites])
+    plots = [areas for areas in findings.plots if flown.intersects(areas.plot.shape) or areas.plot.label in holding]
+    # Drawn again, since the unseen ground would give away the boundary of every other plot in the file.
+    _, unseen = survey_ground(evidence, [areas.plot for areas in plots])
     numbers: dict[str | None, str] = {areas.plot.label: f"#{number}" for number, areas in enumerate(plots, 1)}
     return replace(evidence, name="", model="", assumptions=(), skipped=()), replace(
         findings,
+        zones=[zone for zone in findings.zones if zone.kind != Kind.UNSEEN] + unseen,
         plots=[replace(areas, plot=Plot(numbers[areas.plot.label], areas.plot.shape)) for areas in plots],
         suspects=[
             replace(suspect, plot=numbers.get(suspect.plot), history=[replace(e, note="") for e in suspect.history])

@@ -15,6 +15,7 @@ from cocoascout.mapping.field import Action
 from cocoascout.mapping.layers import IMAGERY_BYTES, site_layers
 from cocoascout.mapping.pictures import as_jpeg
 from cocoascout.mapping.publish import publish, write_shared_map
+from cocoascout.mapping.survey_map import survey_map, without_names
 from cocoascout.mapping.verdicts import Verdict, record
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site
 
@@ -123,6 +124,12 @@ def test_the_shared_map_holds_no_name_anywhere(results, open_page):
     without_pictures = re.sub(r"base64,[\w+/=]+", "", path.read_text(encoding="utf-8"))
     assert re.findall(r"(?i)kouadio|guessan|bouafl|konan|\byao|\bawa\b", without_pictures) == []
     assert "#1" in open_page(path.as_uri()).locator(".row").first.inner_text()
+
+
+def test_the_shared_map_does_not_outline_the_other_farms_of_the_plot_file(tmp_path):
+    alone = without_names(EVIDENCE, publish(tmp_path, EVIDENCE, [make_plot()]))
+    among = without_names(EVIDENCE, publish(tmp_path, EVIDENCE, [make_plot(), make_plot("B", (500, 0, 600, 90))]))
+    assert survey_map(*among) == survey_map(*alone)
 
 
 def test_a_heavy_mosaic_is_shrunk_to_its_share_of_the_page():
