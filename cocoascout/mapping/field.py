@@ -4,9 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 import shapely
 from filelock import FileLock, Timeout
@@ -35,6 +37,7 @@ CREATE TRIGGER IF NOT EXISTS no_deletes BEFORE DELETE ON history BEGIN SELECT RA
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_held: ContextVar[Path | None] = ContextVar("held", default=None)
 
 
 class Action(StrEnum):
@@ -97,12 +100,21 @@ class Field:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Wait for any other thread or process that is publishing here."""
+    """Wait for any other thread or process that is publishing here. Blocks may nest.
+
+    Load the evidence inside the block: a survey that finishes meanwhile could otherwise be overwritten by its past.
+    """
+    if _held.get() == folder:
+        yield
+        return
+    token = _held.set(folder)
     try:
         with FileLock(folder / ".publish.lock", timeout=LOCK_WAIT_S):
             yield
     except Timeout as error:
         raise UserError("Another program is still writing to {folder}. Try again later.", folder=folder) from error
+    finally:
+        _held.reset(token)
 
 
 @contextmanager
@@ -122,11 +134,7 @@ def opened(folder: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
 
 def read_field(folder: Path) -> Field:
     shape = shapely.from_wkb
-    with opened(folder, write=False) as db:
-        plots, rules, places, history, issued = (
-            db.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-            for table in ("plots", "rules", "places", "history", "issued")
-        )
+    plots, rules, places, history, issued = _tables(folder)
     return Field(
         [Plot(label, shape(wkb), farmer) for label, wkb, farmer in plots],
         _rules(*rules[0]) if rules else Rules(),
@@ -137,6 +145,11 @@ def read_field(folder: Path) -> Field:
         ],
         {name: shape(wkb) for name, wkb in issued},
     )
+
+
+def fingerprint(folder: Path) -> int:
+    """Changes when `read_field` would. A file's time will not do: a memory stick keeps it only to 2 s."""
+    return hash(_tables(folder))
 
 
 def save_field(folder: Path, given: Field) -> None:
@@ -169,6 +182,12 @@ def save_field(folder: Path, given: Field) -> None:
                 for e in given.history[stored:]
             ],
         )
+
+
+def _tables(folder: Path) -> tuple[tuple[Any, ...], ...]:
+    with opened(folder, write=False) as db:
+        names = ("plots", "rules", "places", "history", "issued")
+        return tuple(tuple(db.execute(f"SELECT * FROM {name} ORDER BY rowid")) for name in names)
 
 
 def _rules(figures: str, not_cocoa: bytes) -> Rules:

@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
-from cocoascout.mapping.field import Field, Origin, read_field
+from cocoascout.mapping.field import FIELD_FILE, Field, Origin, read_field
+from cocoascout.mapping.ids import prefix_of
 from cocoascout.mapping.plots import Plot
 from cocoascout.mapping.rules import Rules
 from cocoascout.mapping.shapes import Shape, area_m2, hectares, merged, polygons
-from cocoascout.mapping.suspects import Status, Suspect, list_places
+from cocoascout.mapping.suspects import Status, Suspect, extent, list_places
 from cocoascout.mapping.zones import Kind, Zone, draw_zones, survey_ground
 
 
@@ -69,6 +71,7 @@ def read_findings(folder: Path, evidence: Evidence) -> Findings:
 
 
 def assess(evidence: Evidence, field: Field) -> Findings:
+    _check_same_farm(evidence, field)
     places, threshold = list_places(evidence, field), field.rules.threshold_or(evidence.threshold)
     suspects = [place for place in places if place.origin != Origin.SPOT or place.status == Status.CONFIRMED]
     judged, unseen = survey_ground(evidence, field.plots)
@@ -89,3 +92,12 @@ def plot_areas(plots: Sequence[Plot], zones: Sequence[Zone]) -> list[PlotAreas]:
         PlotAreas(plot, round(area / 1e4, 4), {kind: by_kind[kind][index] for kind in Kind})
         for index, (plot, area) in enumerate(zip(plots, area_m2(shapes).tolist()))
     ]
+
+
+def _check_same_farm(evidence: Evidence, field: Field) -> None:
+    """The two databases can be deleted or copied apart, and one farm's outbreaks must not enter another's orders."""
+    prefix, outlines = prefix_of(evidence.survey_id), [event.outline for event in field.history]
+    if not outlines or not evidence.sites or any(name.startswith(prefix) for name in field.places):
+        return
+    if not any(shapely.intersects(extent(site), outlines).any() for site in evidence.sites):
+        raise UserError("{file} holds verdicts on another farm. Move it out of this results folder.", file=FIELD_FILE)

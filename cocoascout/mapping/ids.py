@@ -14,9 +14,13 @@ PREFIX_LENGTH = 4
 SAME_PLACE_M = 3.0
 
 
+def prefix_of(survey_id: str) -> str:
+    return "".join(LETTERS[byte % len(LETTERS)] for byte in _digest(survey_id)[:PREFIX_LENGTH])
+
+
 def new_id(survey_id: str, outline: Shape, taken: Container[str]) -> str:
     """The number comes from the place, not its rank, so a sheet made for another run cannot confirm other ground."""
-    prefix = "".join(LETTERS[byte % len(LETTERS)] for byte in _digest(survey_id)[:PREFIX_LENGTH])
+    prefix = prefix_of(survey_id)
     cell = np.floor(shapely.get_coordinates(outline.centroid)[0] / (5 * METRE_DEG)).astype(int).tolist()
     number = 1000 + int.from_bytes(_digest(f"{survey_id} {cell}")[:4]) % 9000
     while f"{prefix}{number}" in taken:

@@ -22,6 +22,7 @@ from cocoascout.mapping.zones import Kind
 
 MAP_MM = (122, 104)
 LABELS_APART_MM = 5
+CORNERS_FILE = "orders.gpx"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Corner:
     at_mm: Array
     label_at_mm: Array | None
     """None where the label would cover another."""
+
+
+@dataclass(frozen=True)
+class Papers:
+    page: str
+    gpx: str
 
 
 def write_orders(folder: Path, evidence: Evidence) -> tuple[list[Order], Path | None]:
@@ -48,6 +55,11 @@ def write_orders(folder: Path, evidence: Evidence) -> tuple[list[Order], Path | 
 def order_files(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> dict[str, str]:
     if not orders:
         return {}
+    papers = order_papers(evidence, findings, orders)
+    return {f"orders-{language()}.html": papers.page, CORNERS_FILE: papers.gpx}
+
+
+def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> Papers:
     sheets, points = [], []
     for number, order in enumerate(orders, 1):
         outlines = [suspect.outline for suspect in order.outbreaks]
@@ -68,7 +80,7 @@ def order_files(evidence: Evidence, findings: Findings, orders: Sequence[Order])
         waiting=Counter(suspect.plot for suspect in findings.suspects if suspect.status == Status.SUSPECTED),
         corners_per_sheet=MAX_CORNERS,
     )
-    return {f"orders-{language()}.html": page, "orders.gpx": gpx(_("Corners of the removal zones"), points)}
+    return Papers(page, gpx(_("Corners of the removal zones"), points))
 
 
 def _corners(order: Order, sketch: Sketch) -> list[Corner]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import LANGUAGES, speaking
@@ -14,7 +15,7 @@ from cocoascout.mapping.exports.geopackage import geopackage
 from cocoascout.mapping.exports.geotiff import geotiff
 from cocoascout.mapping.field import Field, Place, locked, read_field, save_field
 from cocoascout.mapping.findings import Findings, assess, read_findings
-from cocoascout.mapping.order_sheets import order_files
+from cocoascout.mapping.order_sheets import CORNERS_FILE, order_files
 from cocoascout.mapping.orders import work_orders
 from cocoascout.mapping.plots import Plot
 from cocoascout.mapping.rules import Rules
@@ -24,7 +25,9 @@ from cocoascout.mapping.suspects import Status
 MAP_FILE = "map.html"
 SHARED_MAP_FILE = "map-to-share.html"
 SUMMARY_FILE = "summary.json"
-SOMETIMES_WRITTEN = ("scores.tif", "scores-site-*.tif", "orders.gpx", *(f"orders-{code}.html" for code in LANGUAGES))
+SOMETIMES_WRITTEN = ("scores.tif", "scores-site-*.tif", CORNERS_FILE, *(f"orders-{code}.html" for code in LANGUAGES))
+MAX_ORDERS_REDRAWN = 50
+"""More would make every verdict slow. They are deleted instead, until they are asked for again."""
 
 
 def publish(
@@ -56,8 +59,8 @@ def amend(folder: Path, evidence: Evidence, change: Callable[[Field], Field]) ->
         save_field(folder, replace(field, places={**field.places, **published}))
         for stale in [path for pattern in SOMETIMES_WRITTEN for path in folder.glob(pattern) if path.name not in names]:
             stale.unlink()
-        for name in dict.fromkeys(names):
-            (staging / name).replace(folder / name)
+        _swap_in(staging, folder, [name for name in dict.fromkeys(names) if name != SUMMARY_FILE])
+        (staging / SUMMARY_FILE).replace(folder / SUMMARY_FILE)
     return findings
 
 
@@ -66,6 +69,22 @@ def write_shared_map(folder: Path, evidence: Evidence) -> Path:
     with locked(folder):
         write_text(folder / SHARED_MAP_FILE, survey_map(*without_names(evidence, read_findings(folder, evidence))))
     return folder / SHARED_MAP_FILE
+
+
+def _swap_in(staging: Path, folder: Path, names: Sequence[str]) -> None:
+    """Windows cannot replace a file that Excel or QGIS has open. That must not hold back the others."""
+    stuck = []
+    for name in names:
+        try:
+            (staging / name).replace(folder / name)
+        except PermissionError:
+            stuck.append(name)
+    if stuck:
+        raise UserError(
+            "Everything is saved, but another program has these open, so they are out of date: {files}. "
+            "Close them, then reload the page or run the command again.",
+            files=", ".join(stuck),
+        )
 
 
 @contextmanager
@@ -80,10 +99,11 @@ def _staging(folder: Path) -> Iterator[Path]:
 
 def _files(folder: Path, evidence: Evidence, findings: Findings) -> Iterator[tuple[str, str | bytes]]:
     # Orders come first: trees are felled on them, so they are the worst files to leave out of date.
-    for code in LANGUAGES:
-        if (folder / f"orders-{code}.html").exists():
+    written = [code for code in LANGUAGES if (folder / f"orders-{code}.html").exists()]
+    if written and len(orders := work_orders(findings)) <= MAX_ORDERS_REDRAWN:
+        for code in written:
             with speaking(code):
-                files = order_files(evidence, findings, work_orders(findings))
+                files = order_files(evidence, findings, orders)
             yield from files.items()
     yield MAP_FILE, survey_map(evidence, findings)
     if (folder / SHARED_MAP_FILE).exists():

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from cocoascout.core.evidence import Evidence
-from cocoascout.mapping.field import FIELD_FILE
+from cocoascout.mapping.field import FIELD_FILE, fingerprint, locked
 from cocoascout.mapping.findings import Findings, read_findings
 from cocoascout.mapping.publish import SUMMARY_FILE, publish
 from cocoascout.mapping.suspects import Status, Suspect
@@ -55,13 +55,19 @@ def open_survey(entry: Entry) -> Survey | None:
     """None until a survey has finished. Files that a power cut left half published are published again."""
     if not has_results(entry):
         return None
-    stored = _stamp(entry.results / store.FILE)
-    evidence = named(entry, _evidence(entry.results, stored))
-    try:
-        published = _stamp(entry.results / SUMMARY_FILE)
-    except FileNotFoundError:
-        return Survey(entry, evidence, publish(entry.results, evidence))
-    return Survey(entry, evidence, _findings(entry.results, stored, published))
+    summary = entry.results / SUMMARY_FILE
+    if not summary.exists():
+        with locked(entry.results):
+            if not summary.exists():  # or else it was only being swapped
+                publish_named(entry)
+    stored, given = _stamp(entry.results / store.FILE), fingerprint(entry.results)
+    return Survey(entry, _named(entry, _evidence(entry.results, stored)), _findings(entry.results, stored, given))
+
+
+def publish_named(entry: Entry) -> None:
+    """Write the results again, under the entry's name."""
+    with locked(entry.results):
+        publish(entry.results, _named(entry, store.load_evidence(entry.results)))
 
 
 def has_results(entry: Entry) -> bool:
@@ -69,7 +75,7 @@ def has_results(entry: Entry) -> bool:
     return (entry.results / FIELD_FILE).exists() and (entry.results / store.FILE).exists()
 
 
-def named(entry: Entry, evidence: Evidence) -> Evidence:
+def _named(entry: Entry, evidence: Evidence) -> Evidence:
     """Maps and orders carry the name that the user gave, not the card's."""
     return replace(evidence, name=entry.name)
 
@@ -96,5 +102,5 @@ def _evidence(folder: Path, _stored: Stamp) -> Evidence:
 
 
 @lru_cache(maxsize=2)
-def _findings(folder: Path, stored: Stamp, _published: Stamp) -> Findings:
+def _findings(folder: Path, stored: Stamp, _given: int) -> Findings:
     return read_findings(folder, _evidence(folder, stored))

@@ -8,12 +8,11 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
-from cocoascout.mapping.publish import publish
 from cocoascout.survey.store import load_evidence
 from cocoascout.web.jobs import Job, Task
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library
-from cocoascout.web.results import named
+from cocoascout.web.results import publish_named
 
 CHECK_FILE = "check.json"
 
@@ -74,5 +73,5 @@ def _survey(entry: Entry, flight: Path, model: Path, progress: Progress) -> None
     given = entry.settings
     plots, rules = entry.path(given.plots), entry.path(given.rules)
     run_survey(flight, entry.results, plots=plots, model=model, rules=rules, options=given.options, progress=progress)
-    if (evidence := load_evidence(entry.results)).name != entry.name:
-        publish(entry.results, named(entry, evidence))
+    if load_evidence(entry.results).name != entry.name:
+        publish_named(entry)

@@ -90,6 +90,15 @@ def test_written_orders_never_outlive_their_verdicts(tmp_path):
     assert not list(tmp_path.glob("orders*"))
 
 
+def test_orders_too_many_to_redraw_are_deleted_rather_than_left_out_of_date(tmp_path, monkeypatch):
+    monkeypatch.setattr("cocoascout.mapping.publish.MAX_ORDERS_REDRAWN", 1)
+    evidence = make_evidence()
+    last = confirmed(tmp_path, evidence, [WEST, EAST]).suspects[-1]
+    assert write_orders(tmp_path, evidence)[1].exists()
+    assert len(work_orders(record(tmp_path, evidence, [Verdict(last.id, Action.REJECTED)]).findings)) == 2
+    assert not list(tmp_path.glob("orders*"))
+
+
 @pytest.mark.parametrize("language", ["en", "fr"])
 def test_even_a_crowded_order_prints_on_one_a4_sheet(tmp_path, open_page, language):
     patches = [(-40, -30, 4), (-5, 30, 3), (30, -30, 3), (-40, 30, 2), (40, 25, 2), (0, -5, 2)]

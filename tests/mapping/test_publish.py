@@ -136,7 +136,7 @@ def test_a_swap_that_is_cut_short_has_no_summary_and_loses_no_verdict(tmp_path, 
         return move(path, target)
 
     first = publish(tmp_path, EVIDENCE).suspects[0]
-    with monkeypatch.context() as patch, pytest.raises(PermissionError):
+    with monkeypatch.context() as patch, pytest.raises(UserError, match=r"saved.*date: suspects\.csv\."):
         patch.setattr(Path, "replace", replace_unless_open)
         record(tmp_path, EVIDENCE, [Verdict(first.id, Action.CONFIRMED)])
     assert not (tmp_path / "summary.json").exists()
@@ -148,6 +148,13 @@ def test_verdicts_sent_at_once_all_reach_the_results(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda batch: record(tmp_path, EVIDENCE, batch), batches))
     assert json.loads((tmp_path / "summary.json").read_bytes())["suspects"]["confirmed"] == 3
+
+
+def test_verdicts_left_in_a_folder_serve_the_same_farm_and_no_other(tmp_path):
+    record(tmp_path, EVIDENCE, [Verdict(publish(tmp_path, EVIDENCE).suspects[0].id, Action.CONFIRMED)])
+    with pytest.raises(UserError, match="verdicts on another farm"):
+        publish(tmp_path, make_evidence(make_site(frame=LocalFrame(FRAME.lon + 0.003, FRAME.lat)), survey_id="0dd"))
+    assert publish(tmp_path, replace(EVIDENCE, survey_id="0dd")).count(Status.CONFIRMED) == 1
 
 
 def test_a_site_that_is_gone_leaves_no_raster(tmp_path):

@@ -3,13 +3,17 @@ import json
 import re
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from html import unescape
 from urllib.parse import urljoin
 
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.mapping.field import Action, read_field
+from cocoascout.mapping.field import Action, locked, read_field
+from cocoascout.mapping.publish import publish
+from cocoascout.survey.store import writing
 from cocoascout.web.jobs import Queue
 from cocoascout.web.library import read_entry
 
@@ -195,6 +199,37 @@ def test_half_published_results_are_mended_and_damaged_ones_can_be_deleted(clien
     assert at + "delete" in client.get(at).text
     (entry.folder / "entry.json").write_text('{"version": 2}', encoding="utf-8")
     assert "newer cocoascout" in client.get("/").text
+
+
+def test_a_verdict_that_waits_for_a_survey_publishes_the_new_evidence(client, entry, farm):
+    at = f"/surveys/{entry.id}/"
+    with ThreadPoolExecutor(1) as pool, locked(entry.results), writing(entry.results) as store:
+        answer = pool.submit(client.post, at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
+        assert not wait([answer], timeout=0.5).done
+        store.save(replace(store.evidence(), model="newer"), store.source())
+        publish(entry.results, store.evidence())
+    assert (summary(entry)["model"], summary(entry)["suspects"]["confirmed"]) == ("newer", 1)
+
+
+def test_looking_writes_nothing_and_orders_follow_a_restored_backup(client, entry, farm):
+    at, backup = f"/surveys/{entry.id}/", (entry.results / "field.sqlite").read_bytes()
+    client.post(at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
+    before = set(entry.results.iterdir())
+    for page in ("orders/sheets", "orders/corners", "files/map-to-share.html"):
+        assert client.get(at + page).status_code == 200
+    assert set(entry.results.iterdir()) == before
+    (entry.results / "field.sqlite").write_bytes(backup)
+    assert "No work order" in client.get(at + "orders").text
+
+
+def test_the_scouts_page_tells_when_the_kit_lacks_a_suspect(client, entry, farm):
+    at = f"/surveys/{entry.id}/"
+    client.post(at + "review.json", json={"id": farm.ids[0], "action": "dismissed"})
+    client.post(at + "kit", data={"spots": "1"})
+    (entry.results / "scouts" / "~$verdicts.xlsx").touch()  # Excel has the sheet open
+    assert not re.search(r"not in the kit|~\$", client.get(at + "scouts").text)
+    client.post(at + "review.json", json={"id": farm.ids[0], "action": "reopened"})
+    assert "not in the kit: 1." in client.get(at + "scouts").text
 
 
 def test_plan_and_compare(client, entry, library, farm, tmp_path):

@@ -14,11 +14,13 @@ def command(results: Path, as_json: bool) -> None:
 
     For French sheets, run "cocoascout --lang fr orders DIR".
     """
+    from cocoascout.mapping.field import locked
     from cocoascout.mapping.order_sheets import write_orders
     from cocoascout.mapping.paper import number
-    from cocoascout.survey.store import load_evidence
+    from cocoascout.survey.store import reading
 
-    orders, path = write_orders(results, load_evidence(results))
+    with reading(results) as store, locked(results):
+        orders, path = write_orders(results, store.evidence())
     if as_json:
         print_json([order.to_json() for order in orders])
     else:

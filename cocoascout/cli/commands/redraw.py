@@ -14,14 +14,16 @@ from cocoascout.cli.console import EXISTING_FILE, EXISTING_FOLDER, note
 @click.option("--no-names", is_flag=True, help="Also write map-to-share.html, which holds no names.")
 def command(results: Path, plots: Path | None, rules: Path | None, no_names: bool) -> None:
     """Draw a survey's map and exports again, without the flight. Verdicts are kept."""
+    from cocoascout.mapping.field import locked
     from cocoascout.mapping.plots import check_plots_near, read_plots
     from cocoascout.mapping.publish import MAP_FILE, publish, write_shared_map
     from cocoascout.mapping.rules import read_rules
-    from cocoascout.survey.store import load_evidence
+    from cocoascout.survey.store import reading
 
-    evidence = load_evidence(results)
-    new_plots = read_plots(plots) if plots else None
-    if new_plots:
-        check_plots_near(new_plots, evidence)
-    note(publish(results, evidence, new_plots, read_rules(rules) if rules else None).tally)
-    click.echo(write_shared_map(results, evidence) if no_names else results / MAP_FILE)
+    with reading(results) as store, locked(results):
+        evidence = store.evidence()
+        new_plots = read_plots(plots) if plots else None
+        if new_plots:
+            check_plots_near(new_plots, evidence)
+        note(publish(results, evidence, new_plots, read_rules(rules) if rules else None).tally)
+        click.echo(write_shared_map(results, evidence) if no_names else results / MAP_FILE)

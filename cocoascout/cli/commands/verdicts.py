@@ -19,24 +19,32 @@ def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent:
     FILE is CSV or XLSX with the columns id and verdict (confirmed or rejected, or the French), and optionally trees,
     lat, lon, note and scout. If any row is refused, nothing is recorded.
     """
+    from cocoascout.mapping.field import locked
     from cocoascout.mapping.sheets import read_verdicts
     from cocoascout.mapping.verdicts import record
-    from cocoascout.survey.store import load_evidence
+    from cocoascout.survey.store import reading
 
     if sheet is None and not kit:
         raise UserError("Give the scouts' sheet as FILE, or ask for a blank one with --kit.")
-    evidence = load_evidence(results)
-    if sheet:
-        verdicts = read_verdicts(sheet)
-        if not verdicts:
-            raise UserError("{file} holds no verdict yet. Fill in its verdict column and save it.", file=sheet.name)
-        outcome = record(results, evidence, verdicts)
-        note(_("Verdicts recorded: {new}. Already on record: {old}.", new=len(outcome.recorded), old=outcome.repeated))
-        if outcome.overturned:
-            note(_("An earlier verdict was reversed for: {ids}.", ids=", ".join(outcome.overturned)))
-        note(outcome.findings.tally)
-    if kit:
-        from cocoascout.mapping.kit import write_kit
+    with reading(results) as store, locked(results):
+        evidence = store.evidence()
+        if sheet:
+            verdicts = read_verdicts(sheet)
+            if not verdicts:
+                raise UserError("{file} holds no verdict yet. Fill in its verdict column and save it.", file=sheet.name)
+            outcome = record(results, evidence, verdicts)
+            note(
+                _(
+                    "Verdicts recorded: {new}. Already on record: {old}.",
+                    new=len(outcome.recorded),
+                    old=outcome.repeated,
+                )
+            )
+            if outcome.overturned:
+                note(_("An earlier verdict was reversed for: {ids}.", ids=", ".join(outcome.overturned)))
+            note(outcome.findings.tally)
+        if kit:
+            from cocoascout.mapping.kit import write_kit
 
-        for path in write_kit(results, evidence, spots, only_sent):
-            click.echo(path)
+            for path in write_kit(results, evidence, spots, only_sent):
+                click.echo(path)

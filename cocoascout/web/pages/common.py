@@ -12,6 +12,7 @@ from flask import Response, abort, current_app, jsonify, redirect, request, send
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import language
+from cocoascout.mapping.field import locked
 from cocoascout.web.jobs import Queue
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library, new_folder
@@ -55,6 +56,13 @@ def survey_at(entry_id: str) -> Survey:
             abort(redirect(address(entry)))
         raise UserError("This survey has no results yet.")
     return survey
+
+
+@contextmanager
+def changing(entry_id: str) -> Iterator[Survey]:
+    """The survey as it stands, which nothing else can publish over inside the block."""
+    with locked(survey_at(entry_id).folder):
+        yield survey_at(entry_id)
 
 
 def finished() -> list[tuple[Entry, Digest]]:
@@ -113,18 +121,18 @@ def keep(entry: Entry, path: Path) -> str:
 
 def download(path: Path, prefix: str = "") -> Response:
     """From memory: on Windows, a file that is being sent could not be replaced by the next verdict."""
-    if not path.is_file():
-        abort(404)
-    name = safe_path(f"{prefix} {path.name}".replace("/", "-").replace("\\", "-")[-100:]).strip()
-    return send_file(io.BytesIO(path.read_bytes()), as_attachment=True, download_name=name)
+    return attachment(path.read_bytes() if path.is_file() else abort(404), f"{prefix} {path.name}")
 
 
-def printable(path: Path) -> Response:
-    """A sheet that the library wrote. It may run no script."""
-    if not path.is_file():
-        abort(404)
+def attachment(content: bytes, name: str) -> Response:
+    name = safe_path(name.replace("/", "-").replace("\\", "-")[-100:]).strip()
+    return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
+
+
+def printable(page: bytes) -> Response:
+    """A sheet that the library made. It may run no script."""
     fitting = b"<style>@media screen and (max-width: 480px) { html { zoom: 0.42 } }</style>"
-    return Response(path.read_bytes() + fitting, headers={"Content-Security-Policy": ONE_FILE_PAGE})
+    return Response(page + fitting, headers={"Content-Security-Policy": ONE_FILE_PAGE})
 
 
 def framed_map(path: Path) -> Response:

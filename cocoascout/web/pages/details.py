@@ -6,14 +6,26 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.i18n import _, language
 from cocoascout.mapping.plots import check_plots_near, read_plots
-from cocoascout.mapping.publish import SHARED_MAP_FILE, publish, write_shared_map
+from cocoascout.mapping.publish import SHARED_MAP_FILE, publish
 from cocoascout.mapping.rules import DEFAULT_RULES_FILE, read_rules
+from cocoascout.mapping.survey_map import survey_map, without_names
 from cocoascout.web import uploads
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task
 from cocoascout.web.library import tidy_name
-from cocoascout.web.pages.common import done, download, idle_entry_at, keep, models, queue, sent, survey_at
-from cocoascout.web.results import Survey, open_survey
+from cocoascout.web.pages.common import (
+    attachment,
+    changing,
+    done,
+    download,
+    idle_entry_at,
+    keep,
+    models,
+    queue,
+    sent,
+    survey_at,
+)
+from cocoascout.web.results import Survey, has_results, publish_named
 from cocoascout.web.tasks import read_check
 
 pages = Blueprint("details", __name__)
@@ -37,7 +49,7 @@ def details(entry_id: str) -> str:
 def file(entry_id: str, name: str) -> Response:
     survey = survey_at(entry_id)
     if name == SHARED_MAP_FILE:  # its own name must not tell whose farm it is
-        return download(write_shared_map(survey.folder, survey.evidence))
+        return attachment(survey_map(*without_names(survey.evidence, survey.findings)).encode(), name)
     return download(survey.folder / name, survey.entry.name) if name in _files(survey) else abort(404)
 
 
@@ -49,8 +61,8 @@ def usual_rules() -> Response:
 @pages.post("/surveys/<entry_id>/name")
 def rename(entry_id: str) -> Response:
     name = tidy_name(request.form["name"])
-    if survey := open_survey(idle_entry_at(entry_id).changed(lambda settings: replace(settings, name=name))):
-        publish(survey.folder, survey.evidence)
+    if has_results(entry := idle_entry_at(entry_id).changed(lambda settings: replace(settings, name=name))):
+        publish_named(entry)
     return done(_("Saved."))
 
 
@@ -60,19 +72,20 @@ def plots(entry_id: str) -> Response:
     entry = idle_entry_at(entry_id)
     with sent("plots") as path:
         given = read_plots(path) if path else []
-        if survey := open_survey(entry):
-            check_plots_near(given, survey.evidence)
-            publish(survey.folder, survey.evidence, plots=given)
+        if has_results(entry):
+            with changing(entry_id) as survey:
+                check_plots_near(given, survey.evidence)
+                publish(survey.folder, survey.evidence, plots=given)
         entry.changed(lambda settings: replace(settings, plots=keep(entry, path) if path else None))
-    if survey is None:
+    if not has_results(entry):
         queue().add(entry_id, Task.CHECK, language())
     return done(_("Saved."))
 
 
 @pages.post("/surveys/<entry_id>/rules")
 def rules(entry_id: str) -> Response:
-    entry, survey = idle_entry_at(entry_id), survey_at(entry_id)
-    with sent("rules") as path:
+    entry = idle_entry_at(entry_id)
+    with sent("rules") as path, changing(entry_id) as survey:
         given = path or abort(400)
         publish(survey.folder, survey.evidence, rules=read_rules(given))
         entry.changed(lambda settings: replace(settings, rules=keep(entry, given)))

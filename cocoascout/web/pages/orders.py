@@ -2,9 +2,10 @@
 
 from flask import Blueprint, Response, abort, render_template
 
-from cocoascout.mapping.order_sheets import write_orders
+from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers, order_papers
 from cocoascout.mapping.orders import work_orders
-from cocoascout.web.pages.common import download, printable, survey_at
+from cocoascout.web.pages.common import attachment, printable, survey_at
+from cocoascout.web.results import Survey
 
 pages = Blueprint("orders", __name__)
 
@@ -17,12 +18,15 @@ def orders(entry_id: str) -> str:
 
 @pages.get("/surveys/<entry_id>/orders/sheets")
 def sheets(entry_id: str) -> Response:
-    survey = survey_at(entry_id)
-    return printable(write_orders(survey.folder, survey.evidence)[1] or abort(404))
+    return printable(_papers(survey_at(entry_id)).page.encode(errors="replace"))
 
 
 @pages.get("/surveys/<entry_id>/orders/corners")
 def corners(entry_id: str) -> Response:
     survey = survey_at(entry_id)
-    written = write_orders(survey.folder, survey.evidence)[1] or abort(404)
-    return download(written.with_name("orders.gpx"), survey.entry.name)
+    return attachment(_papers(survey).gpx.encode(errors="replace"), f"{survey.entry.name} {CORNERS_FILE}")
+
+
+def _papers(survey: Survey) -> Papers:
+    """Not written to the results, where every later verdict would have to draw them again."""
+    return order_papers(survey.evidence, survey.findings, work_orders(survey.findings) or abort(404))

@@ -11,7 +11,7 @@ from cocoascout.mapping.layers import corners_of, drawn, survey_layers
 from cocoascout.mapping.pictures import best_pictures, data_url
 from cocoascout.mapping.suspects import Suspect
 from cocoascout.mapping.verdicts import FROM_THE_GROUND, Verdict, record
-from cocoascout.web.pages.common import survey_at
+from cocoascout.web.pages.common import changing, survey_at
 
 pages = Blueprint("review", __name__)
 PICTURE_PX = 560
@@ -37,7 +37,6 @@ def pictures(entry_id: str, place_id: str) -> Response:
 
 @pages.post("/surveys/<entry_id>/review.json")
 def decide(entry_id: str) -> Response:
-    survey = survey_at(entry_id)
     try:
         data = request.get_json()
         corners = data.get("corners")
@@ -46,7 +45,8 @@ def decide(entry_id: str) -> Response:
         abort(400)
     if verdict.action in FROM_THE_GROUND:
         abort(400)  # nothing is confirmed from the pictures
-    outcome = record(survey.folder, survey.evidence, [verdict])
+    with changing(entry_id) as survey:
+        outcome = record(survey.folder, survey.evidence, [verdict])
     changed = outcome.recorded[0].id if outcome.recorded else verdict.id
     return jsonify(id=changed, suspects=_suspects(outcome.findings))
 

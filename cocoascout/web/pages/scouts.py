@@ -7,14 +7,26 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
-from cocoascout.mapping.field import Action
+from cocoascout.mapping.field import Action, read_field
 from cocoascout.mapping.kit import KIT_FOLDER, write_kit
 from cocoascout.mapping.photos import add_photo, photos_of
 from cocoascout.mapping.pictures import best_pictures, data_url
 from cocoascout.mapping.sheets import read_verdicts
-from cocoascout.mapping.verdicts import FROM_THE_GROUND, Outcome, Verdict, record
+from cocoascout.mapping.suspects import Status
+from cocoascout.mapping.verdicts import FROM_THE_GROUND, Verdict, record
 from cocoascout.models.base import CloseupModel, OverheadModel
-from cocoascout.web.pages.common import address, done, download, printable, sent, survey_at, typed_count, typed_number
+from cocoascout.web.pages.common import (
+    address,
+    changing,
+    done,
+    download,
+    entry_at,
+    printable,
+    sent,
+    survey_at,
+    typed_count,
+    typed_number,
+)
 
 pages = Blueprint("scouts", __name__)
 
@@ -22,14 +34,16 @@ pages = Blueprint("scouts", __name__)
 @pages.get("/surveys/<entry_id>/scouts")
 def scouts(entry_id: str) -> str:
     survey = survey_at(entry_id)
-    files = sorted((survey.folder / KIT_FOLDER).glob("[!.]*"), key=lambda path: path.stat().st_mtime)
-    return render_template("scouts.html", survey=survey, kit={path.suffix: path for path in files})
+    files = sorted((survey.folder / KIT_FOLDER).glob("[!.~]*"), key=lambda path: path.stat().st_mtime)
+    issued = read_field(survey.folder).issued
+    left_out = sum(s.status == Status.SUSPECTED and s.id not in issued for s in survey.findings.suspects)
+    return render_template("scouts.html", survey=survey, kit={path.suffix: path for path in files}, left_out=left_out)
 
 
 @pages.post("/surveys/<entry_id>/kit")
 def make_kit(entry_id: str) -> Response:
-    survey = survey_at(entry_id)
-    write_kit(survey.folder, survey.evidence, typed_count("spots") or 0, "only_sent" in request.form)
+    with changing(entry_id) as survey:
+        write_kit(survey.folder, survey.evidence, typed_count("spots") or 0, "only_sent" in request.form)
     return done(_("The kit is ready."))
 
 
@@ -37,17 +51,16 @@ def make_kit(entry_id: str) -> Response:
 def kit_file(entry_id: str, name: str) -> Response:
     survey = survey_at(entry_id)
     path = next((path for path in (survey.folder / KIT_FOLDER).glob("*") if path.name == name), None) or abort(404)
-    return printable(path) if path.suffix == ".html" else download(path, survey.entry.name)
+    return printable(path.read_bytes()) if path.suffix == ".html" else download(path, survey.entry.name)
 
 
 @pages.post("/surveys/<entry_id>/sheet")
 def sheet(entry_id: str) -> Response:
-    survey = survey_at(entry_id)
     with sent("sheet") as path:
         verdicts = read_verdicts(path or abort(400))
     if not verdicts:
         raise UserError("No row of that sheet has a verdict. Fill in the verdict column and save it.")
-    return done(_recorded(record(survey.folder, survey.evidence, verdicts)))
+    return done(_record(entry_id, verdicts))
 
 
 @pages.get("/surveys/<entry_id>/places/<place_id>")
@@ -62,7 +75,7 @@ def place(entry_id: str, place_id: str) -> str:
 @pages.post("/surveys/<entry_id>/verdict")
 def verdict(entry_id: str) -> Response:
     """Without an id, it is an outbreak that a scout came upon."""
-    survey, form = survey_at(entry_id), request.form
+    form = request.form
     if form.get("action") not in (*FROM_THE_GROUND, Action.REOPENED):
         raise UserError("Choose what the scout found.")
     lon, lat = typed_number("lon"), typed_number("lat")
@@ -74,7 +87,7 @@ def verdict(entry_id: str) -> Response:
         note=form.get("note", "").strip(),
         scout=form.get("scout", "").strip(),
     )
-    return done(_recorded(record(survey.folder, survey.evidence, [given])), address(survey.entry, "scouts"))
+    return done(_record(entry_id, [given]), address(entry_at(entry_id), "scouts"))
 
 
 @pages.post("/surveys/<entry_id>/places/<place_id>/photos")
@@ -92,7 +105,9 @@ def photo(entry_id: str, place_id: str, key: str) -> Response:
     return Response(jpegs.get(key) or abort(404), mimetype="image/jpeg")
 
 
-def _recorded(outcome: Outcome) -> str:
+def _record(entry_id: str, verdicts: list[Verdict]) -> str:
+    with changing(entry_id) as survey:
+        outcome = record(survey.folder, survey.evidence, verdicts)
     said = [_("Verdicts recorded: {count}.", count=len(outcome.recorded))]
     if outcome.repeated:
         said.append(_("Already known: {count}.", count=outcome.repeated))
