@@ -23,7 +23,7 @@ from cocoascout.models.runtime import Session
 from cocoascout.models.weights import Weights, cache_folder, check_weights, get_weights
 
 GRAPHS = Path(__file__).with_name("graphs")
-PREPARATION = 1
+PREPARATION = 2
 """Raise it when `onnx_tools` would make another graph from the same weights."""
 
 BACKBONES = {

@@ -19,7 +19,7 @@ IR_VERSION = 10
 WEIGHT_PREFIX = "net."
 QUANTISED_FROM = 4096
 """Smaller weights save little room, and hold the layers that rounding hurts most."""
-BLOCK = 128
+BLOCK = 64
 
 
 def require_agreement(original: Array, exported: Array, tolerance: float = 1e-3) -> None:

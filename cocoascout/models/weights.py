@@ -85,10 +85,13 @@ def _download(weights: Weights, progress: Progress, again: bool = False) -> Path
     )
     progress(step, 0, 0)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    repository = f"timm/{weights.timm_name}"
     try:
-        path = Path(hf_hub_download(f"timm/{weights.timm_name}", HUB_FILE, token=False, force_download=again))
+        # With no network this fails at once, where a download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, HUB_FILE), token=False)
+        path = Path(hf_hub_download(repository, HUB_FILE, token=False, force_download=again))
     except Exception as error:  # the hub, its HTTP client and its transfer library each raise their own
         raise UserError(
             'The weights {name} are not on this computer and could not be downloaded ({detail}). Run "cocoascout '

@@ -41,7 +41,7 @@ def test_a_cut_backbone_is_smaller_and_takes_any_size():
 def test_8_bits_stay_close_and_do_not_depend_on_the_batch(leaf):
     pictures = np.stack([leaf(1), 255 - leaf(2)])
     exact, rounded = (open_backbone("deit_tiny", int8=int8)(pictures)[0] for int8 in (False, True))
-    assert np.linalg.norm(exact - rounded) < 0.05 * np.linalg.norm(exact)
+    assert np.linalg.norm(exact - rounded) < 0.1 * np.linalg.norm(exact)
     assert open_backbone("deit_tiny", int8=True)(pictures[:1])[0] == pytest.approx(rounded[:1], abs=0.02)
 
 

@@ -14,7 +14,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
 from cocoascout.models import onnx_tools
-from cocoascout.models.backbones import BACKBONES, backbone_graph
+from cocoascout.models.backbones import BACKBONES, PREPARATION, backbone_graph
 from cocoascout.models.features import GCC, Network, Part, Preprocessing, gcc_network, outputs_for, pooled
 from cocoascout.models.runtime import Session
 from cocoascout.models.training.augment import jittered, turned
@@ -45,7 +45,7 @@ def part_graph(part: Part, size_px: int, int8: bool, progress: Progress) -> byte
 def _key(example: Example, part: Part, settings: Preprocessing, view: object, int8: bool) -> bytes:
     assert example.picture
     picture = (example.picture.sha256, example.box_px and (example.box_px, settings.tile_px), view)
-    run = (settings.size_px, settings.clahe_block_px, part.backbone, part.outputs, int8)
+    run = (settings.size_px, settings.clahe_block_px, part.backbone, part.outputs, int8 and PREPARATION)
     return hashlib.sha256(repr((picture, run)).encode()).digest()
 
 
