@@ -75,7 +75,7 @@ class Results:
         self._watch, self._due_s, self._is_saved = Stopwatch(), -math.inf, True
         self._sheets: list[Sheet] | None = None
         store.save(opening, self._source)
-        self.map = LiveMap(0, opening, publish(store.folder, opening, plots, rules))
+        self.map = self.saved_map = LiveMap(0, opening, publish(store.folder, opening, plots, rules))
         alerts.follow(opening, self.map.findings)
 
     def update(self, notes: Sequence[Message], *, redraw: bool, last: bool = False) -> None:
@@ -102,6 +102,8 @@ class Results:
             self._due_s, self._is_saved = now_s() + max(CHECKPOINT_S, (now_s() - started_s) / CHECKPOINT_SHARE), True
         self._alerts.follow(evidence, findings)
         self.map = LiveMap(self.map.number + 1, evidence, findings)
+        if any(site.mosaic for site in sites):
+            self.saved_map = self.map
         self._watch.lap("map")
 
     def _notes(self, sheets: Sequence[Sheet]) -> list[Message]:

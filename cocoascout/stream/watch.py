@@ -97,6 +97,11 @@ class Watch:
         return self._results.map
 
     @property
+    def saved_map(self) -> LiveMap:
+        """The last that had imagery."""
+        return self._results.saved_map
+
+    @property
     def problems(self) -> list[Message]:
         found = self.video.problem, self.telemetry.problem, self.recorder.problem, self.problem
         return [problem for problem in found if problem]

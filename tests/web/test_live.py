@@ -53,6 +53,8 @@ def test_a_watch_is_started_followed_and_stopped_in_the_browser(desk, open_page,
             expect(page.locator("#map .tag").first).to_be_attached(**PATIENT)
             expect(page.locator("#map .aircraft")).to_be_attached(**PATIENT)
             expect(page.locator("#judged")).not_to_have_text("0,00 ha", **PATIENT)
+            page.reload()
+            expect(page.locator('#map img[src^="data:image/jpeg"]')).to_be_attached(**PATIENT)
             page.locator("#stop").click()
             page.locator("dialog [value=stop]").click()
             expect(page.locator("#results")).to_be_visible(**PATIENT)

@@ -89,7 +89,7 @@ def live_blueprint(desk: Desk) -> Blueprint:
         from cocoascout.mapping.layers import drawn, survey_layers
         from cocoascout.mapping.shapes import feature
 
-        live_map = current().map
+        live_map = current().saved_map if "saved" in request.args else current().map
         judged = feature(drawn(live_map.findings.judged), {"hectares": live_map.findings.judged_ha})
         return survey_layers(live_map.evidence, live_map.findings) | {"judged": judged}
 

@@ -94,6 +94,7 @@ function show(state) {
   if (isNew("assumptions", assumptions)) $("#assumptions").replaceChildren(...assumptions.map((text) => element("li", {}, text)));
   load("frame", state.frame, () => Object.assign($("#frame"), { src: `/live/frame.jpg?${state.frame}`, hidden: false }).decode());
   load("map", state.map, async () => {
+    if (isNew("opened", true)) await drawLayers(await api("/live/layers?saved"));
     const layers = await api("/live/layers");
     figure("#judged", `${number(layers.judged.properties.hectares, 2)} ha`);
     await drawLayers(layers);
