@@ -55,9 +55,8 @@ class Job:
     message: Message | None
     """The step in hand, or why it failed."""
     share: float | None
-    """Of the step."""
     ends_s: float | None
-    """When the step should end."""
+    """Both are of the whole survey or of the step, as `Pace` gives them."""
 
     @property
     def is_active(self) -> bool:

@@ -32,7 +32,6 @@ class Settings:
     """None where there are only results."""
     results: str = "results"
     plots: str | None = None
-    rules: str | None = None
     model: str = "canopy"
     options: CardOptions = field(default_factory=CardOptions)
 

@@ -71,7 +71,8 @@ def _survey(entry: Entry, flight: Path, model: Path, progress: Progress) -> None
     from cocoascout.survey.pipeline import run_survey
 
     given = entry.settings
-    plots, rules = entry.path(given.plots), entry.path(given.rules)
-    run_survey(flight, entry.results, plots=plots, model=model, rules=rules, options=given.options, progress=progress)
+    run_survey(
+        flight, entry.results, plots=entry.path(given.plots), model=model, options=given.options, progress=progress
+    )
     if load_evidence(entry.results).name != entry.name:
         publish_named(entry)

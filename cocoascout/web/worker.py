@@ -19,6 +19,7 @@ from filelock import FileLock
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, speaking
 from cocoascout.web.jobs import Job, Queue, State
+from cocoascout.web.pace import Pace
 
 POLL_S = 0.2
 REPORT_EVERY_S = 0.4
@@ -99,21 +100,16 @@ class _Reporter:
     """A `Progress` that writes to the queue."""
 
     def __init__(self, queue: Queue, job: Job) -> None:
-        self.queue, self.job = queue, job
-        self.step: Message | None = None
-        self.reported_s = self.began_s = 0.0
-        self.done_at_first = 0
+        self.queue, self.job, self.pace = queue, job, Pace()
+        self.reported_s = 0.0
 
     def __call__(self, step: Message, done: int, total: int) -> None:
-        now_s = time.monotonic()
-        if step != self.step or done < self.done_at_first:
-            self.step, self.began_s, self.done_at_first = step, now_s, done
-        elif now_s - self.reported_s < REPORT_EVERY_S:
+        now_s, is_new = time.monotonic(), step != self.pace.step
+        share, left_s = self.pace.update(step, done, total, now_s)
+        if not is_new and now_s - self.reported_s < REPORT_EVERY_S:
             return
         self.reported_s = now_s
-        rate = (done - self.done_at_first) / max(now_s - self.began_s, REPORT_EVERY_S)
-        left_s = (total - done) / rate if total and rate else None
-        if not self.queue.report(self.job.id, step, done / total if total > 1 else None, left_s):
+        if not self.queue.report(self.job.id, step, share, left_s):
             raise _Cancelled
 
 

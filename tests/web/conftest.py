@@ -26,9 +26,10 @@ def farm(tmp_path_factory):
     card, plots, results = folder / "Ferme N'Guessan", folder / "plots.geojson", folder / "results"
     write_stills(flight, card)
     write_plots(flight, plots, "Bouaflé 1")
-    findings = run_survey(card, results, plots=plots)
+    steps = {}
+    findings = run_survey(card, results, plots=plots, progress=lambda step, done, total: steps.setdefault(step))
     ids = [suspect.id for suspect in sorted(findings.suspects, key=lambda s: -s.area_m2) if suspect.plot]
-    return SimpleNamespace(card=card, plots=plots, results=results, findings=findings, ids=ids)
+    return SimpleNamespace(card=card, plots=plots, results=results, findings=findings, ids=ids, steps=list(steps))
 
 
 @pytest.fixture

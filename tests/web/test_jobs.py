@@ -9,6 +9,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.web import worker
 from cocoascout.web.jobs import Queue, State, Task
 from cocoascout.web.library import Settings
+from cocoascout.web.pace import SURVEY_STEPS, Pace
 
 
 @pytest.fixture
@@ -42,10 +43,29 @@ def test_progress_gives_the_time_left_until_the_job_is_cancelled(queue, client):
     queue.start(job.id)
     assert queue.report(job.id, Message("Writing the map"), 0.25, 610)
     shown = client.get("/jobs/a").json
-    assert (shown["step"], shown["share"], shown["left"]) == ("Writing the map", 0.25, "About 10 min left in this step")
+    assert (shown["step"], shown["share"], shown["left"]) == ("Writing the map", 0.25, "About 10 min left")
     client.post("/jobs/a/cancel")
     assert not queue.report(job.id, Message("Writing the map"), 0.5, 1)
     assert not queue.start(job.id)
+
+
+def test_the_time_left_is_the_whole_surveys_and_its_share_never_falls():
+    pace = Pace()
+    pace.update(Message("Reading the card"), 0, 4, now_s=0)
+    assert pace.update(Message("Reading the card"), 1, 4, now_s=2) == (0.25, 6)
+    for step, (start, end) in SURVEY_STEPS.items():
+        for done in range(3):
+            share = start + done / 2 * (end - start)
+            expected = (share, 100 * (1 - share) if share else None)
+            assert pace.update(step, done, 2, now_s=10 + 100 * share) == pytest.approx(expected)
+    pace.update(Message("Scoring the canopy"), 0, 10, now_s=110)
+    assert pace.update(Message("Scoring the canopy"), 1, 10, now_s=113) == pytest.approx((1, 27))
+
+
+def test_the_steps_that_are_weighed_are_those_of_a_survey(farm):
+    steps = farm.steps[farm.steps.index(Message("Reading pictures")) :]
+    assert len(steps) >= 6
+    assert steps == [step for step in SURVEY_STEPS if step in steps]
 
 
 def test_a_newer_queue_is_refused(queue):

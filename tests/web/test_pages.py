@@ -70,13 +70,14 @@ def test_a_scout_can_report_a_new_outbreak_with_decimal_commas(client, entry, fa
 def test_processing_again_keeps_verdicts_and_takes_the_typed_options(client, entry, farm, work):
     at = f"/surveys/{entry.id}/"
     client.post(at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
+    client.post(at + "rules", data={"rules": as_file("removal_m = 18", "r.toml")})
     for form in ({"model": str(farm.results)}, {"model": "canopy", "clock_offset_s": "2 h"}):
         assert client.post(at + "options", data=form).status_code == 400
     client.post(at + "options", data={"model": "canopy", "clock_offset_s": "-12,5"})
     assert "being processed" in client.post(at + "delete").json["error"]
     work()
     assert read_entry(entry.folder).settings.options.clock_offset_s == -12.5
-    assert summary(entry)["suspects"]["confirmed"] == 1
+    assert (summary(entry)["suspects"]["confirmed"], summary(entry)["rules"]["removal_m"]) == (1, 18)
 
 
 def test_a_flight_with_advice_waits_and_one_with_no_picture_says_why(client, library, farm, work, tmp_path):

@@ -84,11 +84,9 @@ def plots(entry_id: str) -> Response:
 
 @pages.post("/surveys/<entry_id>/rules")
 def rules(entry_id: str) -> Response:
-    entry = idle_entry_at(entry_id)
+    idle_entry_at(entry_id)
     with sent("rules") as path, changing(entry_id) as survey:
-        given = path or abort(400)
-        publish(survey.folder, survey.evidence, rules=read_rules(given))
-        entry.changed(lambda settings: replace(settings, rules=keep(entry, given)))
+        publish(survey.folder, survey.evidence, rules=read_rules(path or abort(400)))
     return done(_("Saved."))
 
 

@@ -16,6 +16,7 @@ from cocoascout.mapping.publish import MAP_FILE
 from cocoascout.missions.options import CardOptions
 from cocoascout.web import uploads
 from cocoascout.web.jobs import Job, State, Task
+from cocoascout.web.pace import SURVEY_STEPS
 from cocoascout.web.pages.common import (
     address,
     done,
@@ -112,6 +113,7 @@ def _time_left(job: Job) -> str:
     if job.ends_s is None or job.state != State.RUNNING:
         return ""
     left_s = max(1.0, job.ends_s - time.time())
-    if left_s < 90:
-        return _("About {seconds} s left in this step", seconds=5 * math.ceil(left_s / 5))
-    return _("About {minutes} min left in this step", minutes=round(left_s / 60))
+    left = f"{5 * math.ceil(left_s / 5)} s" if left_s < 90 else f"{round(left_s / 60)} min"
+    if job.message in SURVEY_STEPS:
+        return _("About {time} left", time=left)
+    return _("About {time} left in this step", time=left)

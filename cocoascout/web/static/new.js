@@ -42,10 +42,8 @@ function gauge(total) {
     first ??= { sent, at: performance.now() };
     const elapsed = (performance.now() - first.at) / 1000;
     const left = ((total - sent) * elapsed) / (sent - first.sent);
-    const time =
-      left < 90
-        ? _("About {seconds} s left in this step", { seconds: 5 * Math.ceil(left / 5) })
-        : _("About {minutes} min left in this step", { minutes: Math.round(left / 60) });
+    const rounded = left < 90 ? `${5 * Math.ceil(left / 5)} s` : `${Math.round(left / 60)} min`;
+    const time = _("About {time} left in this step", { time: rounded });
     $("progress", sending).value = sent / Math.max(total, 1);
     $(".soft", sending).textContent = `${size(sent)} / ${size(total)}` + (elapsed > 2 && isFinite(left) ? ` · ${time}` : "");
   };
