@@ -73,6 +73,7 @@ def check_plots(plots: Sequence[Plot], flight_lonlat: Array) -> None:
         return
     flight, shapes = shapely.multipoints(flight_lonlat), shapely.geometrycollections([plot.shape for plot in plots])
     if (gap_m := distance_m(shapes, flight)) <= NEAR_M:
+        _check_flown_plot(plots, np.median(flight_lonlat, 0))
         return
     swapped = Message("Latitude and longitude seem to be swapped: longitude must come first.")
     unsigned = Message("A minus sign seems to be missing or extra: west and south are negative.")
@@ -97,6 +98,17 @@ def check_plots_near(plots: Sequence[Plot], evidence: Evidence) -> None:
     """`check_plots` for a finished survey."""
     track = [site.frame.to_lonlat(view.pose.position_m[:2]) for site in evidence.sites for view in site.views]
     check_plots(plots, np.array(track))
+
+
+def _check_flown_plot(plots: Sequence[Plot], middle_lonlat: Array) -> None:
+    """A cooperative's file is gathered from many phones, so one plot can be swapped among good neighbours."""
+    shapes = [plot.shape for plot in plots]
+    swapped = shapely.contains_xy(shapes, *middle_lonlat[::-1])
+    if swapped.any() and not shapely.contains_xy(shapes, *middle_lonlat).any():
+        raise UserError(
+            'The flight is over the plot "{label}", but its latitude and longitude are swapped. Put longitude first.',
+            label=plots[swapped.argmax()].label,
+        )
 
 
 def _ground(shape: Shape, widest_gap: float) -> Shape:

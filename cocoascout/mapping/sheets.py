@@ -24,6 +24,9 @@ OPTIONAL = {
         "arbres malades",
         "nombre d'arbres",
         "nb arbres",
+        "number of sick trees",
+        "nombre d'arbres malades",
+        "nb arbres malades",
     ),
     "lat": ("latitude",),
     "lon": ("longitude", "long", "lng"),
@@ -46,6 +49,8 @@ def read_verdicts(path: Path) -> list[Verdict]:
     rows = read_table(path, REQUIRED, OPTIONAL)
     if len(rows) > MAX_ROWS:
         raise UserError("{file} has over {limit} rows. Is it the right file?", file=path.name, limit=MAX_ROWS)
+    if rows and {"area_m2", "origin"} <= dict(rows[0].written).keys():
+        rows = [row for row in rows if row["verdict"]]  # `suspects.csv` with a column added has trees in every row
     return [_verdict(row) for row in rows if row["verdict"] or row["trees"]]
 
 

@@ -202,3 +202,9 @@ def test_plots_far_from_the_flight_get_the_likely_cause(mistake, cause):
     with pytest.raises(UserError, match=cause):
         check_plots([stray], FLIGHT)
     check_plots([stray, make_plot()], FLIGHT)
+
+
+def test_the_flown_plot_is_named_if_it_alone_is_swapped():
+    swapped = Plot("Yao", shapely.transform(SQUARE, lambda lonlat: lonlat[:, ::-1]))
+    with pytest.raises(UserError, match='plot "Yao", but its latitude and longitude are swapped'):
+        check_plots([make_plot("Neighbour", (50, -50, 150, 50)), swapped], FLIGHT)

@@ -15,6 +15,9 @@ SHEETS = {
     '"2026-05-30";"KTRM4821";"confirmed";"3";"6.98 -5.74 210 4";"6.98";"-5.74";"près du puits";"88412"\n',
     "odk central": "visit-id,visit-verdict,trees,gps-Latitude,gps-Longitude,gps-Accuracy,note,meta-instanceID,KEY\n"
     "KTRM4821,oui,3,6.98,-5.74,4,près du puits,uuid:1,uuid:1\n",
+    "suspects.csv": "id,lat,lon,status,area_m2,trees,origin,note,verdict\n"
+    "KTRM4821,6.98,-5.74,suspected,27,3,model,près du puits,confirmed\nKTRM1,6.98,-5.74,suspected,9,1,model,,\n",
+    "long headings": "id;verdict;Nombre d'arbres malades;lat;lon;note\nKTRM4821;oui;3;6,98;-5,74;près du puits\n",
     "geopoint": "id,verdict,trees,gps,note\nKTRM4821,confirmée,3,6.98 -5.74 210.0 4.0,près du puits\n",
     "hemispheres": "id;verdict;trees;lat;lon;note\nKTRM4821;confirmed;3;N 6,98°;5,74° O;près du puits\n",
     "handheld gps": "id;verdict;trees;lat;lon;note\nKTRM4821;yes;3;N 06°58.800';W 005°44'24'';près du puits\n",
