@@ -66,7 +66,8 @@ def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]
         shown = shapely.geometrycollections([shapely.multipoints(np.concatenate(order.corners)), *outlines])
         sketch = Sketch.around(evidence, shown, MAP_MM)
         corners = _corners(order, sketch)
-        sheets.append((order, sketch, corners))
+        islands = [_letter(i) for i, ring in enumerate(order.corners) if not shapely.LinearRing(ring).is_ccw]
+        sheets.append((order, sketch, corners, islands))
         label = order.plot.label if order.plot else ""
         points += [Waypoint(f"{number}-{corner.name}", (corner.lon, corner.lat), label) for corner in corners]
     page = render(
@@ -86,12 +87,15 @@ def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]
 def _corners(order: Order, sketch: Sketch) -> list[Corner]:
     corners, labels_mm = [], np.empty((0, 2))
     for index, ring in enumerate(order.corners):
-        letter = chr(ord("A") + index % 26) * (index // 26 + 1)
         ring_mm = sketch.at(ring)
         for number, ((lon, lat), at_mm) in enumerate(zip(ring.tolist(), ring_mm), 1):
             outwards = at_mm - ring_mm.mean(0)
             label_mm = (at_mm + outwards / (np.hypot(*outwards) + 1e-9) * (3.6, 2.6)).round(2)
             clear = bool((np.hypot(*(labels_mm - label_mm).T) >= LABELS_APART_MM).all())
             labels_mm = np.vstack([labels_mm, label_mm]) if clear else labels_mm
-            corners.append(Corner(f"{letter}{number}", lon, lat, at_mm, label_mm if clear else None))
+            corners.append(Corner(f"{_letter(index)}{number}", lon, lat, at_mm, label_mm if clear else None))
     return corners
+
+
+def _letter(index: int) -> str:
+    return chr(ord("A") + index % 26) * (index // 26 + 1)

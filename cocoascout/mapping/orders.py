@@ -50,7 +50,10 @@ class Order:
     beyond_plots_ha: float
     """Where the zones run on into land that is in no plot. It is on no other order, and within this one's corners."""
     corners: Sequence[Array]
-    """Rings of longitude and latitude. Straight lines between them leave none of the removal outside."""
+    """Rings of longitude and latitude. Straight lines between them leave none of the removal outside.
+
+    A ring that turns clockwise surrounds trees that this order leaves standing.
+    """
 
     @property
     def printed_ha(self) -> dict[str, float]:
@@ -152,7 +155,7 @@ def _corners(ground: Shape) -> list[Array]:
         ]
         # Never by nearly nothing, which GEOS can answer with an empty shape.
         pegged = merged(shapely.buffer(rough, np.maximum(cut_m, 0.01), join_style="mitre"))
-        rings = shapely.get_rings(polygons(pegged))
+        rings = shapely.get_rings(shapely.orient_polygons(polygons(pegged)))
         if (shapely.get_num_points(rings) - 1).sum() <= MAX_CORNERS:
             break
     return [frame.to_lonlat(shapely.get_coordinates(ring)[:-1]) for ring in rings]

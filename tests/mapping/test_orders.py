@@ -77,6 +77,15 @@ def test_plots_wholly_inside_a_zone_are_pegged_at_their_own_corners(tmp_path):
     )
 
 
+def test_the_sheet_names_the_ring_around_trees_that_stay(tmp_path):
+    around = [(25 * np.cos(turn), 25 * np.sin(turn), 3) for turn in np.arange(8) * np.pi / 4]
+    for patches, says in ((around, ["B"]), (around[:3], [])):
+        folder, evidence = tmp_path / str(len(patches)), make_evidence(make_site(patches))
+        confirmed(folder, evidence, [make_plot()])
+        page = write_orders(folder, evidence)[1].read_text(encoding="utf-8")
+        assert re.findall(r"Do not fell inside these corners: (\w+)", page) == says
+
+
 def test_written_orders_never_outlive_their_verdicts(tmp_path):
     evidence = make_evidence()
     first, *others = confirmed(tmp_path, evidence, [WEST, EAST]).suspects
