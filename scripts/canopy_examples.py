@@ -92,10 +92,27 @@ def park(data: Path, rng: np.random.Generator) -> Iterator[Labelled]:
 def painted(seed: int, group: str) -> Labelled:
     """A simulated farm. On some, most trees are sick; on others, a patch has been felled."""
     rng = np.random.default_rng(seed)
-    symptoms = ("mixed", "mixed", "yellowing", "thinning", "thinning")
+    symptoms = ("mixed", "yellowing", "thinning", "thinning", "thinning", "thinning")
     outbreaks = [Outbreak(*rng.uniform(-20, 20, 2), rng.uniform(2.2, 6.5), symptom) for symptom in symptoms]
     if rng.random() < 0.12:
-        outbreaks = [Outbreak(*rng.uniform(-8, 8, 2), rng.uniform(22, 38), symptoms[rng.integers(4)])]
+        outbreaks = [Outbreak(*rng.uniform(-8, 8, 2), rng.uniform(22, 38), symptoms[rng.integers(3)])]
+    return _labelled_farm(seed, rng, outbreaks, group, overhang_m=2.2)
+
+
+def extreme(seed: int, group: str) -> Labelled:
+    """A simulated farm with no healthy tree to compare with, or one whose sick trees stand alone and half hidden."""
+    rng = np.random.default_rng(seed)
+    symptom = ("yellowing", "mixed")[rng.integers(2)]
+    if seed % 2:
+        outbreaks = [Outbreak(*rng.uniform(-15, 15, 2), rng.uniform(35, 70), symptom)]
+    else:
+        outbreaks = [Outbreak(*rng.uniform(-23, 23, 2), 1.5, symptom) for _ in range(24)]
+    return replace(_labelled_farm(seed, rng, outbreaks, group, overhang_m=1.9), source="extreme")
+
+
+def _labelled_farm(
+    seed: int, rng: np.random.Generator, outbreaks: list[Outbreak], group: str, overhang_m: float
+) -> Labelled:
     cut_xy_m, cut_m = rng.uniform(-20, 20, 2), rng.uniform(-3, 9)
     farm = grow_farm(
         seed,
@@ -116,7 +133,7 @@ def painted(seed: int, group: str) -> Labelled:
 
     # A sick tree shows only where no healthy neighbour overhangs it.
     labels.image[near(farm.severity > 0, 2.5)] = UNKNOWN
-    labels.image[near(farm.severity > 0, 1.3) & ~near(farm.severity == 0, 2.4)] = SICK
+    labels.image[near(farm.severity > 0, 1.3) & ~near(farm.severity == 0, overhang_m)] = SICK
     places = np.vstack([_anywhere(rng, labels.image, SICK, 20), _anywhere(rng, labels.image, FINE, 80)])
     return Labelled("painted", group, rgb, labels.image, places)
 

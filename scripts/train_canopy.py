@@ -26,13 +26,14 @@ from cocoascout.models.manifest import DataSource, Figure, Manifest
 from cocoascout.models.training.card import write_card
 from cocoascout.models.training.head import fit_head
 
-FARMS = 400
+FARMS, EXTREME_FARMS = 400, 130
 MEMORY_CELLS = 24000
 WIDTHS = ((64, 16), (96, 16), (192, 32))
 """The features of each CNN output and of the ViT, before and after projection."""
 SICK_CELLS = 60
-FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 600, "painted": 1000}
+FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 600, "painted": 1000, "extreme": 0}
 """The most that one frame gives."""
+WEIGHTS = {"broadleaf": 1, "larch": 0.9, "recoloured": 0.6, "park": 1, "painted": 0.35, "extreme": 0.9}
 FOLDS = (("flight1", "B01"), ("flight2", "B02"), ("park", "B03"), ("B05", "unseen farms"))
 """The groups left out together: no two are of one data set."""
 
@@ -40,10 +41,10 @@ MANIFEST = Manifest(
     name="canopy",
     kind="canopy",
     classes=("healthy", "declining"),
-    threshold=0.6,
+    threshold=0.52,
     m_per_px=examples.M_PER_PX,
     max_m_per_px=0.2,
-    preprocessing=asdict(Settings(FEATURES, pass_mark=0.2, fading_share=0.22)),
+    preprocessing=asdict(Settings(FEATURES, pass_mark=0.2, fading_share=0.3)),
     backbones=(CNN, VIT),
     description="Finds crowns that are yellowing, thinning or dead, seen from above. It says where to go and look.",
     training_data=(
@@ -62,7 +63,10 @@ MANIFEST = Manifest(
             "The roads, lawns, cars, shore and park trees of 18 photos, model-labelled as not declining.",
             "Piero Toffanin 2017, BSD-2-Clause.",
         ),
-        DataSource("simulated", f"{FARMS} cocoa farms painted by cocoascout, with paths, roofs, ponds and red flush."),
+        DataSource(
+            "simulated",
+            f"{FARMS + EXTREME_FARMS} cocoa farms painted by cocoascout, with paths, roofs, ponds and red flush.",
+        ),
         DataSource(
             "augmented",
             "All of these at other scales, exposures, white balances and compressions, and broadleaf frames with "
@@ -70,9 +74,11 @@ MANIFEST = Manifest(
         ),
     ),
     limits=(
-        "It has never seen real cocoa from the air, and its accuracy there is unmeasured.",
+        "The built-in model has never seen real cocoa from the air, and its accuracy there is unmeasured.",
         "It cannot tell swollen shoot from mirids, drought, or a shade tree that has shed its leaves.",
         "It cannot see infected trees that still look well, or any under a shade tree.",
+        "It can miss a single sick tree that its neighbours overhang, and trees that thin without yellowing.",
+        "Where a whole frame is mildly and evenly yellow, it can take that for the healthy colour.",
         "Dry grass, rocks, brash and yellow blossom can be flagged.",
     ),
 )
@@ -89,7 +95,7 @@ class Pool:
 def training_frames(real: Sequence[Labelled], rng: np.random.Generator) -> Iterator[Labelled]:
     for frame in real:
         yield frame
-        yield from (examples.augmented(frame, rng) for _ in range(2))
+        yield from (examples.augmented(frame, rng) for _ in range(4 if frame.source == "larch" else 2))
         if frame.source == "broadleaf":
             yield examples.augmented(examples.recoloured(frame, rng), rng)
     yield from (examples.augmented(examples.painted(1000 + farm, "farms"), rng) for farm in range(FARMS))
@@ -109,10 +115,17 @@ def describe(frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
         # Each frame has the same odds of being sick, or the heads would learn to recognise the sicker woods.
         fine_weight = 2 * max(len(sick), 60 if frame.source == "park" else 3) / max(len(fine), 20)
         is_sick = np.arange(len(features)) < len(sick)
-        weights = np.where(is_sick, 1, fine_weight) * (0.6 if frame.source in ("painted", "recoloured") else 1)
+        weights = np.where(is_sick, 1, fine_weight) * WEIGHTS[frame.source]
         parts.append(Memory(features.astype(np.float16), is_sick, weights))
         groups += [frame.group] * len(features)
     return Pool(joined(parts), np.array(groups))
+
+
+def with_extremes(pool: Pool) -> Pool:
+    rng = np.random.default_rng(1)
+    frames = (examples.augmented(examples.extreme(2000 + farm, "farms"), rng) for farm in range(EXTREME_FARMS))
+    more = describe(frames, rng)
+    return Pool(joined([pool.cells, more.cells]), np.concatenate([pool.groups, more.groups]))
 
 
 def fit(folder: Path, manifest: Manifest, pool: Pool, left_out: Sequence[str] = ()) -> Manifest:
@@ -127,9 +140,10 @@ def fit(folder: Path, manifest: Manifest, pool: Pool, left_out: Sequence[str] = 
         projections.append((PCA(kept, svd_solver="covariance_eigh").fit(sample / spread).components_ / spread).T)
     features = np.hstack([colour, *map(np.matmul, blocks, projections)])
     rough = fit_head(features[::3], cells.sick[::3].astype(int), SCREEN, cells.weights[::3]).predict(features)[:, 1]
-    # Look-alikes are sought hardest where the labels are sure. In the forests, many are sick crowns left unboxed.
-    keenness = np.where(np.isin(pool.groups[taught], ("farms", "park")), 25, 3)
-    odds = cells.weights * np.where(cells.sick, 1, 0.7 + keenness * rough)
+    # Hard cells are sought only where the labels are sure. In the forests, many are sick crowns left unboxed.
+    hard = np.where(cells.sick, 2.2 - rough, 0.7 + 50 * rough)
+    sure = np.isin(pool.groups[taught], ("farms", "park"))
+    odds = cells.weights * np.where(sure, hard, np.where(cells.sick, 1, 0.85))
     rng = np.random.default_rng(0)
     chosen = rng.permutation(rng.choice(len(odds), MEMORY_CELLS, replace=False, p=odds / odds.sum()))
     memory = Memory(features[chosen], cells.sick[chosen], np.ones(len(chosen), np.float32))
@@ -174,7 +188,7 @@ def main() -> None:
         *examples.larch(arguments.data),
         *examples.park(arguments.data, rng),
     ]
-    pool = describe(training_frames(real, rng), rng)
+    pool = with_extremes(describe(training_frames(real, rng), rng))
     figures = measure(pool, real + [examples.painted(seed, "unseen farms") for seed in range(30)])
     write_card(arguments.out, fit(arguments.out, replace(MANIFEST, figures=figures), pool))
 
