@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import speaking
+from cocoascout.mapping.field import locked
 from cocoascout.mapping.findings import Findings, read_findings
 from cocoascout.mapping.orders import work_orders
 from cocoascout.mapping.sheets import read_verdicts
@@ -16,7 +17,7 @@ from cocoascout.models.opinions import opinion_of
 from cocoascout.models.pictures import read_picture
 from cocoascout.survey.locate import Pixel, locate
 from cocoascout.survey.pipeline import run_survey
-from cocoascout.survey.store import load_evidence
+from cocoascout.survey.store import load_evidence, reading
 
 __all__ = [
     "CardOptions",
@@ -41,7 +42,8 @@ def open_results(results: Path | str) -> Findings:
 
 def record_verdicts(results: Path | str, sheet: Path | str) -> Findings:
     """Record a scouts' sheet and redraw the results. If any row is refused, nothing is recorded."""
-    return record(Path(results), load_evidence(Path(results)), read_verdicts(Path(sheet))).findings
+    with reading(Path(results)) as store, locked(store.folder):
+        return record(store.folder, store.evidence(), read_verdicts(Path(sheet))).findings
 
 
 def classify(

@@ -17,6 +17,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".part-{os.getpid()}-{threading.get_ident()}-{path.name}")
     try:
         yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())  # or a flat battery could keep the name and lose the contents
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
@@ -18,6 +18,7 @@ HEADER_WITHIN_ROWS = 30
 MAX_SHEET_COLUMNS = 500
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, with the other headings that it may have."""
+Sheet = Iterable[list[str]]
 
 
 @dataclass(frozen=True)
@@ -66,21 +67,34 @@ def as_cell(text: str) -> str:
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
-    """The rows under the first header that has the required columns. Titles and empty rows are passed over."""
+    """The rows under a header that has the required columns, from every tab that has one.
+
+    Titles and empty rows are passed over.
+    """
     columns = {**required, **(optional or {})}
     names = {fold(heading): name for name, others in columns.items() for heading in (name, *others)}
+
+    def table(title: str, sheet: Sheet) -> list[Row] | None:
+        lines = enumerate(sheet, 1)
+        for _line, header in islice(lines, HEADER_WITHIN_ROWS):
+            found = [_column(heading, names) for heading in header]
+            if set(required) <= set(found):
+                return list(_rows(title, lines, header, found, columns))
+        return None
+
     try:
-        for sheet in _workbook(path) if zipfile.is_zipfile(path) else _separated(path):
-            lines = enumerate(sheet, 1)
-            for _line, header in islice(lines, HEADER_WITHIN_ROWS):
-                found = [_column(heading, names) for heading in header]
-                if set(required) <= set(found):
-                    return list(_rows(path.name, lines, header, found, columns))
+        is_workbook = zipfile.is_zipfile(path)
+        found = (rows for rows in starmap(table, (_workbook if is_workbook else _separated)(path)) if rows is not None)
+        tables = list(found if is_workbook else islice(found, 1))
     except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise UserError(
             "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.", file=path.name, detail=error
         ) from error
-    raise UserError("{file} needs a header row with these columns: {names}.", file=path.name, names=", ".join(required))
+    if not tables:
+        raise UserError(
+            "{file} needs a header row with these columns: {names}.", file=path.name, names=", ".join(required)
+        )
+    return [row for rows in tables for row in rows]
 
 
 def _column(heading: str, names: Mapping[str, str]) -> str | None:
@@ -114,19 +128,21 @@ def _rows(
         yield Row(file, line, cells, list(zip((h.strip() for h in header), texts)))
 
 
-def _separated(path: Path) -> Iterator[Iterable[list[str]]]:
+def _separated(path: Path) -> Iterator[tuple[str, Sheet]]:
     text = read_text(path)
     for separator in ",;\t|":
-        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        yield path.name, csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _workbook(path: Path) -> Iterator[Iterable[list[str]]]:
+def _workbook(path: Path) -> Iterator[tuple[str, Sheet]]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_TEXT_MB * 1e6:
             raise UserError("{file} is over {limit} MB. Is it the right file?", file=path.name, limit=MAX_TEXT_MB)
-    for sheet in openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True).worksheets:
+    sheets = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True).worksheets
+    for sheet in sheets:
         sheet.reset_dimensions()
-        rows = sheet.iter_rows(values_only=True)
-        yield (["" if cell is None else str(cell) for cell in row[:MAX_SHEET_COLUMNS]] for row in rows)
+        rows = (row[:MAX_SHEET_COLUMNS] for row in sheet.iter_rows(values_only=True))
+        title = f"{path.name} [{sheet.title}]" if len(sheets) > 1 else path.name
+        yield title, (["" if cell is None else str(cell) for cell in row] for row in rows)

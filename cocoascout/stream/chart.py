@@ -24,12 +24,11 @@ from cocoascout.survey.align.links import MAX_REACH_M, Links
 from cocoascout.survey.choose import Choice, choose, m_per_px
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.pictures import Picture, from_jpeg
-from cocoascout.survey.records import Layout
+from cocoascout.survey.records import LIVE_RUN, Layout
 from cocoascout.survey.sample import distance_m, split_sites
 from cocoascout.survey.score import Judge, scores_at, vote
 from cocoascout.survey.store import Store
 
-RUN = "live"
 RECENT = 3
 """The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
 CROSS_LINKS = 2
@@ -70,7 +69,7 @@ class Chart:
         """Take up the views that an earlier watch left in the store."""
         qualities, sizes_px = self._store.qualities(), self._store.picture_sizes_px()
         for site, view in [(each, view) for each in sites for view in each.views]:
-            pose, grid = view.pose, self._store.observation(RUN, view.key)
+            pose, grid = view.pose, self._store.observation(LIVE_RUN, view.key)
             lon, lat = site.frame.to_lonlat(pose.position_m[:2]).tolist()
             fix = Fix(lon, lat, pose.up_m, None, pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
             frame = Frame(view.key, view.file, view.time_s, None, view.camera, fix)
@@ -171,4 +170,4 @@ class Chart:
 
     def _keep_scores(self, kept: Keyframe) -> None:
         if kept.scores:
-            self._store.add_observation(RUN, kept.frame.key, kept.scores.grid)
+            self._store.add_observation(LIVE_RUN, kept.frame.key, kept.scores.grid)

@@ -18,9 +18,9 @@ from cocoascout.mapping.rules import Rules
 from cocoascout.models.base import OverheadModel
 from cocoascout.stream import recording
 from cocoascout.stream.alerts import Alerts
-from cocoascout.stream.chart import RUN, Chart, Sheet
+from cocoascout.stream.chart import Chart, Sheet
 from cocoascout.stream.clock import now_s
-from cocoascout.survey.records import Source
+from cocoascout.survey.records import LIVE_RUN, Source
 from cocoascout.survey.stopwatch import Stopwatch
 from cocoascout.survey.store import Store, read_picture
 
@@ -49,7 +49,7 @@ def opening_evidence(store: Store, model: OverheadModel, name: str, *, simulated
         )
     earlier = store.evidence()
     is_recent = abs(now_s() - (earlier.flown_s or 0)) < RESUME_WITHIN_H * 3600
-    if source.run != RUN or not is_recent or (earlier.model, earlier.simulated) != (manifest.name, simulated):
+    if source.run != LIVE_RUN or not is_recent or (earlier.model, earlier.simulated) != (manifest.name, simulated):
         raise UserError(
             "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",
             folder=store.folder,
@@ -71,7 +71,7 @@ class Results:
         rules: Rules | None,
     ) -> None:
         self._store, self._chart, self._alerts = store, chart, alerts
-        self._source = Source(str((store.folder / recording.FOLDER).resolve()), RUN, {})
+        self._source = Source(str((store.folder / recording.FOLDER).resolve()), LIVE_RUN, {})
         self._watch, self._due_s, self._is_saved = Stopwatch(), -math.inf, True
         self._sheets: list[Sheet] | None = None
         store.save(opening, self._source)

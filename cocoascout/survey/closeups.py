@@ -15,6 +15,7 @@ from cocoascout.core.surface import Surface
 from cocoascout.models.base import CloseupModel
 from cocoascout.survey.choose import site_grid
 from cocoascout.survey.pictures import from_jpeg
+from cocoascout.survey.sample import positions_m
 from cocoascout.survey.store import Store
 
 LONG_SIDE_PX = 1024
@@ -28,7 +29,7 @@ MIN_ERROR_M = 5.0
 def judge_closeups(
     site: LocalFrame, frames: Sequence[Frame], model: CloseupModel, store: Store, run: str, progress: Progress
 ) -> tuple[Site, list[Skipped]]:
-    xy_m = site.to_xy([(frame.fix.lon, frame.fix.lat) for frame in frames])
+    xy_m = positions_m(site, frames)
     grid = site_grid(xy_m, margin_m=2 * TREE_RADIUS_M)
     score, error_m = np.full((2, *grid.shape), np.nan, np.float32)
     votes, cover = np.zeros(grid.shape, np.uint8), np.full(grid.shape, Cover.NOT_PHOTOGRAPHED, np.uint8)

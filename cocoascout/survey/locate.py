@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.matching import Features, detect
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import picture_source
+from cocoascout.survey.align.resect import resect
 from cocoascout.survey.quality import LONG_SIDE_PX
 from cocoascout.survey.records import Source
 from cocoascout.survey.store import Store, reading
@@ -53,10 +55,10 @@ def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
         if evidence.closeups or source is None:
             return lonlat
         with picture_source(Path(source.flight)) as picture:
-            moments = _moments(rows_at, evidence, source, store)
-            for rows, placed in zip(rows_at.values(), ordered_map(lambda m: m and (m, _view_at(m, picture)), moments)):
-                if placed and (view := placed[1]):
-                    site, xy_px = placed[0].site, np.array([(pixels[row].x, pixels[row].y) for row in rows])
+            placings = ordered_map(partial(_place, picture), _moments(rows_at, evidence, source, store))
+            for rows, placed in zip(rows_at.values(), placings):
+                if placed:
+                    (site, view), xy_px = placed, np.array([(pixels[row].x, pixels[row].y) for row in rows])
                     xy_m = to_ground(view.camera, view.pose, site.surface, xy_px)
                     known = view.camera.sees(xy_px) & np.isfinite(xy_m).all(1)
                     lonlat[np.array(rows)[known]] = site.frame.to_lonlat(xy_m[known])
@@ -82,19 +84,19 @@ def _moments(
         yield _Moment(file, None if first.time_s is None else time_s, site, near)
 
 
-def _view_at(moment: _Moment, picture: Callable[[str, float | None, int], Rgb]) -> View | None:
-    from cocoascout.survey.align.resect import resect
-
+def _place(picture: Callable[[str, float | None, int], Rgb], moment: _Moment | None) -> tuple[Site, View] | None:
+    if moment is None:
+        return None
     nearest = moment.near[0][0]
     if nearest.file == moment.file and abs((nearest.time_s or 0) - (moment.time_s or 0)) < SAME_FRAME_S:
-        return nearest
+        return moment.site, nearest
     try:
         features = detect(picture(moment.file, moment.time_s, LONG_SIDE_PX))
         pose = resect(features, nearest.camera, moment.near, moment.site.surface)
     except (UserError, OSError):  # the card has gone back into the drone, or the time is past the end
         pose = None
     pose = pose or _between([view for view, _ in moment.near], moment.time_s)
-    return replace(nearest, pose=pose) if pose else None
+    return (moment.site, replace(nearest, pose=pose)) if pose else None
 
 
 def _between(views: list[View], time_s: float | None) -> Pose | None:

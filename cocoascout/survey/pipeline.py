@@ -13,20 +13,21 @@ from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
+from cocoascout.mapping.field import locked
 from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.plots import check_plots, read_plots
-from cocoascout.mapping.publish import publish
+from cocoascout.mapping.publish import SUMMARY_FILE, publish
 from cocoascout.mapping.rules import read_rules
 from cocoascout.missions.card import Card, read_card
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.survey import closeups, quality
-from cocoascout.survey.choose import m_per_px
+from cocoascout.survey.choose import m_per_px, site_grid
 from cocoascout.survey.gather import decode, gather
 from cocoascout.survey.overhead import align_site, digest, judge_site
-from cocoascout.survey.records import Layout, Source
-from cocoascout.survey.sample import Sample, sample, split_sites, tagged_m_per_px
+from cocoascout.survey.records import LIVE_RUN, Layout, Source
+from cocoascout.survey.sample import Sample, positions_m, sample, split_sites, tagged_m_per_px
 from cocoascout.survey.score import Judge
 from cocoascout.survey.stopwatch import Stopwatch
 from cocoascout.survey.store import Store, read_picture, writing
@@ -58,20 +59,25 @@ def run_survey(
         lonlat = np.array([(frame.fix.lon, frame.fix.lat) for frame in card.require_frames()])
         if plot_list:
             check_plots(plot_list, lonlat)
+        for site, frames in split_sites(card.frames):
+            site_grid(positions_m(site, frames), margin_m=0)  # refuses too large a flight before the slow work
         watch.lap("read")
         loaded = load_model(model, progress)
         watch.lap("model")
         with writing(out) as store:
-            evidence = _survey(card, flight, loaded, store, watch, progress)
+            evidence, source = _survey(card, flight, loaded, store, watch, progress)
             progress(Message("Writing the map"), 0, 1)
-            findings = publish(out, evidence, plot_list, rule_set)
+            with locked(out):
+                (out / SUMMARY_FILE).unlink(missing_ok=True)  # until published, the folder must not pass for whole
+                store.finish(evidence, source)
+                findings = publish(out, evidence, plot_list, rule_set)
     progress(Message("Writing the map"), 1, 1)
     return findings
 
 
 def _survey(
     card: Card, flight: Path, model: OverheadModel | CloseupModel, store: Store, watch: Stopwatch, progress: Progress
-) -> Evidence:
+) -> tuple[Evidence, Source]:
     earlier_id = _same_flight(card, flight, store)
     if isinstance(model, OverheadModel):
         judge = Judge.of(model)
@@ -121,17 +127,16 @@ def _survey(
         seconds=watch.seconds,
         picture=partial(read_picture, store.folder),
     )
-    store.finish(evidence, Source(str(flight.resolve()), run, {file: frame.key for file, frame in repeats.items()}))
-    return evidence
+    return evidence, Source(str(flight.resolve()), run, {file: frame.key for file, frame in repeats.items()})
 
 
 def _same_flight(card: Card, flight: Path, store: Store) -> str | None:
     """The id of the survey already in the folder, if any. Another flight would overwrite it, and is refused."""
-    if store.source() is None:
+    if (source := store.source()) is None:
         return None
     earlier = store.evidence()
     keys = {view.key for site in earlier.sites for view in site.views}
-    is_own_recording = flight.resolve().is_relative_to(store.folder.resolve())
+    is_own_recording = source.run == LIVE_RUN and flight.resolve().is_relative_to(store.folder.resolve())
     if keys.isdisjoint(frame.key for frame in card.frames) and not is_own_recording:
         raise UserError(
             "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",

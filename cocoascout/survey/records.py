@@ -8,6 +8,9 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import Surface
 
+LIVE_RUN = "live"
+"""`Source.run` of a survey made in flight."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

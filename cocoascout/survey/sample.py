@@ -7,6 +7,7 @@ from statistics import median
 
 import numpy as np
 
+from cocoascout.core.arrays import Array
 from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
@@ -41,6 +42,10 @@ def distance_m(first: Frame, second: Frame) -> float:
 
 def looks_down(fix: Fix) -> bool:
     return math.hypot(fix.pitch_deg or 0, fix.roll_deg or 0) <= MAX_TILT_DEG
+
+
+def positions_m(site: LocalFrame, frames: Sequence[Frame]) -> Array:
+    return site.to_xy([(frame.fix.lon, frame.fix.lat) for frame in frames])
 
 
 def sample(frames: Sequence[Frame]) -> Sample:

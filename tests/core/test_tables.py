@@ -26,13 +26,14 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
     assert read(tmp_path / "t.csv") == [("Bouaflé", -5.5)]
 
 
-def test_a_workbook_with_the_table_on_its_second_sheet(tmp_path):
+def test_every_tab_of_a_workbook_that_has_the_header_is_read(tmp_path):
     book = openpyxl.Workbook()
-    sheet = book.create_sheet()
-    for row in (["Title"], [], ["Name", "Lon"], ["Bouaflé", -5.5]):
-        sheet.append(row)
+    for name in ("Bouaflé", "Sinfra"):
+        sheet = book.create_sheet()
+        for row in (["Title"], [], ["Name", "Lon"], [name, -5.5]):
+            sheet.append(row)
     book.save(tmp_path / "t.xlsx")
-    assert read(tmp_path / "t.xlsx") == [("Bouaflé", -5.5)]
+    assert read(tmp_path / "t.xlsx") == [("Bouaflé", -5.5), ("Sinfra", -5.5)]
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,11 @@ from cocoascout.core.progress import silent
 from cocoascout.core.surface import Surface
 from cocoascout.missions.simulated.farm import grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.survey.align.layout import lay_out, positions_m
+from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
 from cocoascout.survey.align.resect import resect
 from cocoascout.survey.align.transfer import Block, Ties, transfer
+from cocoascout.survey.sample import positions_m
 
 PIXELS = np.array([(100.0, 100), (1100, 100), (600, 450), (100, 800), (1100, 800)])
 
@@ -102,6 +103,12 @@ def test_a_photo_that_matches_nothing_keeps_its_tags_and_an_honest_error(flight,
 def test_with_no_overlap_and_no_height_there_is_no_scale(flight):
     layout = lay_out(flight.frame, frames_of(flight, TAGS["none"]), {})
     assert {view.fault for view in layout.views} == {Cover.OUT_OF_SCALE}
+
+
+def test_an_absurd_height_on_an_unaligned_photo_does_not_spread_it_over_the_district(flight):
+    frames = frames_of(flight, lambda i, fix: {"height_above_takeoff_m": 9999} if i == 3 else {})
+    view = lay_out(flight.frame, frames, {}).views[3]
+    assert (view.fault, view.pose.up_m < 100) == (Cover.OUT_OF_SCALE, True)
 
 
 def test_a_false_link_is_cast_out(flight, links):

@@ -119,9 +119,9 @@ def test_changed_inputs_give_the_results_of_a_fresh_survey(flown, card_copy, tmp
 
 def test_another_flight_is_refused_and_the_results_stay(flown, tmp_path):
     results = shutil.copytree(flown.results, tmp_path / "results")
-    write_stills(SimulatedFlight(grow_farm(14, side_m=20), seed=14), tmp_path / "other")
+    write_stills(SimulatedFlight(grow_farm(14, side_m=20), seed=14), results / "other")
     with pytest.raises(UserError, match="another flight"):
-        run_survey(tmp_path / "other", results)
+        run_survey(results / "other", results)
     assert outputs(results) == outputs(flown.results)
 
 

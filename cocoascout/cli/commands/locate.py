@@ -26,9 +26,9 @@ def command(results: Path, points: Path) -> None:
         for row in rows
     ]
     headings = [heading for heading, _ in rows[0].written] if rows else ["file", "time_s", "x", "y"]
-    kept = [column for column, heading in enumerate(headings) if heading and heading.lower() not in ("lon", "lat")]
+    kept = [heading for heading in headings if heading and heading.lower() not in ("lon", "lat")]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([*(as_cell(headings[column]) for column in kept), "lon", "lat"])
+    writer.writerow([*map(as_cell, kept), "lon", "lat"])
     for row, lonlat in zip(rows, locate(results, pixels)):
         position = ["" if math.isnan(degrees) else f"{degrees:.8f}" for degrees in lonlat]
-        writer.writerow([*(as_cell(row.written[column][1]) for column in kept), *position])
+        writer.writerow([*(as_cell(dict(row.written).get(heading, "")) for heading in kept), *position])

@@ -14,16 +14,12 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import Surface
 from cocoascout.survey.align.links import Links
-from cocoascout.survey.align.solve import Solution, solve
+from cocoascout.survey.align.solve import HEIGHT_RANGE_M, Solution, solve
 from cocoascout.survey.records import Layout
-from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M
+from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, positions_m
 
 TAGGED_DOUBT = 0.35
 """A compass, a gimbal and a guessed height together misplace a corner by about this share of its distance."""
-
-
-def positions_m(site: LocalFrame, frames: Sequence[Frame]) -> Array:
-    return site.to_xy([(frame.fix.lon, frame.fix.lat) for frame in frames])
 
 
 def lay_out(site: LocalFrame, frames: Sequence[Frame], links: Links) -> Layout:
@@ -94,8 +90,10 @@ def _from_tags(frames: Sequence[Frame], xy_m: Array, index: int, solution: Solut
         climb_m = next((a - b for a, b in heights_m if a is not None and b is not None), 0.0)
         up_m = solution.views[nearest].pose.up_m + climb_m
     canopy_m = float(surface.height(xy_m[index]))
-    fault = Cover.OUT_OF_SCALE if up_m is None else Cover.JUDGED
-    height_m = max((ASSUMED_HEIGHT_M if up_m is None else up_m) - canopy_m, 1.0)
+    if up_m is None or up_m - canopy_m > HEIGHT_RANGE_M[1]:
+        fault, height_m = Cover.OUT_OF_SCALE, ASSUMED_HEIGHT_M
+    else:
+        fault, height_m = Cover.JUDGED, max(up_m - canopy_m, 1.0)
 
     east_m, north_m = xy_m[min(index + 1, len(frames) - 1)] - xy_m[max(index - 1, 0)]
     yaw_deg = math.degrees(math.atan2(east_m, north_m)) if fix.yaw_deg is None else fix.yaw_deg
