@@ -16,7 +16,7 @@ from cocoascout.models.runtime import Session
 
 NETWORK = "detector.onnx"
 STRIDES_PX = (8, 16)
-SIZES = ((0.55, 0.8), (1.15, 1.65))
+SIZES = ((0.45, 0.7, 1.0), (1.4, 2.0, 2.8))
 """The default boxes on each map, in typical boxes."""
 OFFSET_SCALE = np.array([0.1, 0.1, 0.2, 0.2], np.float32)
 PADDED_TO_PX = 32

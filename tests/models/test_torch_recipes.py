@@ -40,7 +40,7 @@ def test_boxes_turn_with_their_picture():
 
 
 def test_the_detector_scores_the_ground_under_its_boxes(run, crowns, tmp_path):
-    run("train", crowns, "--out", tmp_path / "m", "--recipe", "ssd", "--size", 64, "--epochs", 15, "--m-per-px", 0.2)
+    run("train", crowns, "--out", tmp_path / "m", "--recipe", "ssd", "--size", 64, "--epochs", 20, "--m-per-px", 0.2)
     assert json.loads((tmp_path / "m/manifest.json").read_bytes())["figures"][0]["value"] > 0.5
     model, frame = (
         load_model(tmp_path / "m"),

@@ -48,11 +48,14 @@ def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[Fram
     return list(ordered_map(lambda frame: (frame, detect(network, read_picture(frame.path), settings)), frames))
 
 
-def _hits(frame: Frame, found: Detections, label: int) -> tuple[Array, Array, int]:
+def _hits(frame: Frame, found: Detections, label: int, by_centre: bool = False) -> tuple[Array, Array, int]:
     """Of one class (0 for any): each detection's score, whether it is first on a true box, and the true boxes."""
     truth = frame.box_px[(frame.label == label) | (label == 0)]
     mine = (found.label == label) | (label == 0)
     iou, hit = overlap(found.box_px[mine], truth), np.zeros(mine.sum(), bool)
+    if by_centre:
+        centres = found.box_px[mine].reshape(-1, 1, 2, 2).mean(2)
+        iou = ((centres >= truth[:, :2]) & (centres <= truth[:, 2:])).all(2).astype(float)
     for index, row in enumerate(iou):
         if row.max(initial=0) >= HIT_IOU:
             hit[index] = True
@@ -76,19 +79,25 @@ def _average_precision(hits: Sequence[tuple[Array, Array, int]]) -> float:
 
 
 def best_threshold(found: Sequence[Found]) -> float:
-    """The score with the best F1."""
-    score, precision, recall = _curve([_hits(*pair, 0) for pair in found])
+    """The score with the best F1 for finding crowns."""
+    score, precision, recall = _curve([_hits(*pair, 0, by_centre=True) for pair in found])
     f1 = precision * recall / (precision + recall + 1e-9)
     return float(np.clip(score[f1.argmax()], 0.05, 0.95)) if f1.any() else 0.5
 
 
 def measure_boxes(found: Sequence[Found], classes: int) -> Measured:
     hits = [[_hits(*pair, label) for pair in found] for label in range(classes)]
+    # People draw boxes loosely or tightly, which IoU punishes. A survey only needs the right crown.
+    centred = [_hits(*pair, 0, by_centre=True) for pair in found]
 
     def figures(rows: Array) -> dict[str, float]:
         precisions = [_average_precision([of_class[row] for row in rows]) for of_class in hits]
         present = [value for value in precisions[1:] if np.isfinite(value)]
-        return {"map50": float(np.mean(present)) if present else np.nan, "ap50_any_class": precisions[0]}
+        return {
+            "map50": float(np.mean(present)) if present else np.nan,
+            "ap50_any_class": precisions[0],
+            "ap_centre": _average_precision([centred[row] for row in rows]),
+        }
 
     groups = np.array([frame.group for frame, _found in found])
     return Measured(sum(frame[2] for frame in hits[0]), with_intervals(figures, groups, np.arange(len(found))))

@@ -23,6 +23,7 @@ FIGURE_NAMES = {
     "auc": Message("AUC"),
     "map50": Message("mAP at IoU 0.5"),
     "ap50_any_class": Message("AP at IoU 0.5, classes merged"),
+    "ap_centre": Message("AP by centre in a true box"),
 }
 
 

@@ -102,7 +102,7 @@ _RECIPES = (
         "ssd",
         "A single-shot detector: default boxes on two maps of a fine-tuned MobileNetV3.",
         "boxes",
-        Preprocessing(256, (Part("mobilenetv3"),)),
+        Preprocessing(128, (Part("mobilenetv3"),)),
         epochs=40,
     ),
 )

@@ -1,6 +1,7 @@
-"""Trains the single-shot detector: default boxes on two maps, hard negatives, and a smooth L1 loss on offsets."""
+"""Trains the single-shot detector: default boxes on two maps, with a focal loss on classes and smooth L1 on offsets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.progress import Progress
 from cocoascout.models import detector, onnx_tools
 from cocoascout.models.detector import PADDED_TO_PX, SIZES, STRIDES_PX, DetectorSettings
-from cocoascout.models.pictures import read_picture
+from cocoascout.models.pictures import read_picture, scaled
 from cocoascout.models.training import torch_export
 from cocoascout.models.training.augment import turned
 from cocoascout.models.training.boxes import Frame
@@ -20,9 +21,15 @@ from cocoascout.models.training.recipes import Recipe
 from cocoascout.models.training.torch_loop import Batch, in_batches, optimise
 
 CROPS_PER_FRAME = 4
+MAX_ZOOM = 2.0
+"""Crowns, and the boxes that people draw on them, differ this much in size between flights."""
 MATCH_IOU = 0.45
-NEGATIVES_PER_POSITIVE = 3
+AROUND_A_BOX = 0.7
+"""The share of crops that are placed over a box. Sick crowns are too rare to meet by chance."""
+BACKGROUND_HEAD_START = 5.0
+"""In log-odds. Without it the first steps go on learning that nearly everything is background."""
 HEAD_CHANNELS = 64
+PLACING_WEIGHT = 0.3
 
 
 class Ssd(torch_export.Module):  # type: ignore[misc]
@@ -32,6 +39,7 @@ class Ssd(torch_export.Module):  # type: ignore[misc]
         if not set(STRIDES_PX) <= set(strides) or not hasattr(backbone, "prune_intermediate_layers"):
             raise UserError("The detector needs a CNN with several stages, such as mobilenetv3 or a ResNet.")
         self.backbone, self.classes = backbone, classes
+        self.register_buffer("head_start", BACKGROUND_HEAD_START * torch.eye(classes)[0])
         self.stages = [strides.index(stride) for stride in STRIDES_PX]
         self.heads = nn.ModuleList(
             nn.Sequential(
@@ -50,7 +58,7 @@ class Ssd(torch_export.Module):  # type: ignore[misc]
             head(m).permute(0, 2, 3, 1).reshape(x.shape[0], -1, self.classes + 4) for head, m in zip(self.heads, maps)
         ]
         joined = torch.cat(outputs, 1)
-        return [joined[..., : self.classes].log_softmax(-1), joined[..., self.classes :]]
+        return [(joined[..., : self.classes] + self.head_start).log_softmax(-1), joined[..., self.classes :]]
 
 
 def turned_boxes(box_px: Array, side_px: int, turn: int) -> Array:
@@ -65,8 +73,13 @@ def turned_boxes(box_px: Array, side_px: int, turn: int) -> Array:
 
 def _crop(frame: Frame, side_px: int, defaults: Array, random: np.random.Generator) -> Batch:
     """A random square of a frame, with the class and the offsets that each default box should give."""
-    rgb = read_picture(frame.path)
-    y, x = (random.integers(max(0, side - side_px) + 1) for side in rgb.shape[:2])
+    zoom = MAX_ZOOM ** random.uniform(-1, 1)
+    rgb, frame = scaled(read_picture(frame.path), zoom), replace(frame, box_px=frame.box_px * zoom)
+    furthest = np.maximum(np.array(rgb.shape[1::-1]) - side_px, 0)
+    corner = random.uniform(0, furthest)
+    if len(frame.box_px) and random.random() < AROUND_A_BOX:
+        corner = random.choice(frame.box_px).reshape(2, 2).mean(0) - random.uniform(0.15, 0.85, 2) * side_px
+    x, y = corner.clip(0, furthest).astype(int)
     crop, turn = rgb[y : y + side_px, x : x + side_px], int(random.integers(8))
     crop = np.pad(crop, ((0, side_px - crop.shape[0]), (0, side_px - crop.shape[1]), (0, 0)))
     crop = np.clip(crop * random.uniform(0.8, 1.2) * random.uniform(0.95, 1.05, 3), 0, 255).astype(np.uint8)
@@ -101,10 +114,9 @@ def train_detector(
     def loss_of(pictures: Any, labels: Any, offsets: Any) -> Any:
         log_probabilities, found = model(pictures)
         surprise, positive = -log_probabilities.gather(2, labels[..., None])[..., 0], labels > 0
-        count, negatives = max(1, int(positive.sum())), surprise[~positive]
-        hardest = negatives.topk(min(NEGATIVES_PER_POSITIVE * count, len(negatives))).values
+        focal = (surprise * (1 - (-surprise).exp()) ** 2).sum()
         placing = nn.functional.smooth_l1_loss(found[positive], offsets[positive], reduction="sum")
-        return (surprise[positive].sum() + hardest.sum() + placing) / count
+        return (focal + PLACING_WEIGHT * placing) / max(1, int(positive.sum()))
 
     optimise(model, backbone, loss_of, batches, [], recipe.epochs, progress)
 
