@@ -17,7 +17,7 @@ from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.page import in_each_language
 from cocoascout.mapping.pictures import as_jpeg, data_url
 from cocoascout.mapping.shapes import METRE_DEG, Shape, collection, feature
-from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES
+from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES, heat_stops
 from cocoascout.mapping.zones import Zone
 
 IMAGERY_BYTES = 6_000_000
@@ -106,8 +106,7 @@ def _imagery(site: Site, share: float) -> dict[str, Any] | None:
 
 def _heat(score: Array, threshold: float) -> str:
     """Low scores are clear, so that the layer never paints ground as healthy."""
-    stops = (threshold / 2, threshold, 1 + 1e-6)
-    steps = np.interp(np.nan_to_num(score), stops, (0, HEAT_STEPS / 2, HEAT_STEPS)).astype(np.uint8)
+    steps = np.interp(np.nan_to_num(score), heat_stops(threshold), (0, HEAT_STEPS / 2, HEAT_STEPS)).astype(np.uint8)
     colours = np.array([(*ImageColor.getrgb(colour), alpha) for colour, alpha in zip(HEAT_COLOURS, (0, 90, 110))])
     palette = np.column_stack([np.interp(np.linspace(0, 2, HEAT_STEPS + 1), (0, 1, 2), band) for band in colours.T])
     return _png(Image.fromarray(steps), palette)

@@ -30,4 +30,9 @@ STATUS_STYLES = {
     Status.REJECTED: Style(Message("Rejected"), "#5b6470"),
 }
 HEAT_COLOURS = ("#3b2f9e", "#b5179e", "#ff4d8d")
-"""At half the threshold, at the threshold, and at a score of 1."""
+"""At the three `heat_stops`."""
+
+
+def heat_stops(threshold: float) -> tuple[float, float, float]:
+    """Paths and red young leaves score up to about 60% of the threshold, and stay clear."""
+    return 0.7 * threshold, threshold, 1 + 1e-6

@@ -10,17 +10,17 @@ from PIL import ImageColor
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.mapping.shapes import Shape, polygons
-from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES
+from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES, heat_stops
 from cocoascout.mapping.zones import Kind
 
 OPACITY = (0.0, 0.16, 0.22)
-"""At half the threshold, at the threshold and at 1. Low scores are clear: nothing is painted as healthy."""
+"""At the three `heat_stops`. Low scores are clear: nothing is painted as healthy."""
 OUTLINE_RGB = ImageColor.getrgb(ZONE_STYLES[Kind.OUTBREAK].colour)
 
 
 def draw_tiles(rgb: Rgb, scores: ScoreGrid, scored_width_px: int, outlines: Sequence[Shape], threshold: float) -> Rgb:
     """`scores` is in pixels of a picture of another width, and `outlines` in the units of `Features.xy`."""
-    size_px, stops, score = rgb.shape[1::-1], (threshold / 2, threshold, 1), np.nan_to_num(scores.score)
+    size_px, stops, score = rgb.shape[1::-1], heat_stops(threshold), np.nan_to_num(scores.score)
     bands = [*zip(*map(ImageColor.getrgb, HEAT_COLOURS)), np.multiply(OPACITY, 255)]
     tiles = np.stack([np.interp(score, stops, band) for band in bands], -1).astype(np.uint8)
     corner, far_corner = np.reshape(scores.box_px, (2, 2)) * size_px[0] / scored_width_px

@@ -23,7 +23,8 @@ from cocoascout.survey.store import Store
 
 DOUBT = 0.65
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
-DOUBT_MARGIN_M = 1.5
+NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
+"""The cells within 2 m. Parallax moves a tall crown that far between views."""
 
 
 @dataclass(frozen=True)
@@ -105,16 +106,16 @@ def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str
     best = (np.arange(len(ballots)) == 0)[:, None, None]
     ask(best, Message("Scoring the canopy"))
     doubtful = (choice.cover[0] == Cover.JUDGED) & ~(ballots[0] < DOUBT * judge.threshold)
-    reach = 2 * round(DOUBT_MARGIN_M / CELL_M) + 1
-    around = cv2.dilate(doubtful.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0
-    ask(~best & around, Message("Checking doubtful ground in other views"))
+    ask(~best & (cv2.dilate(doubtful.astype(np.uint8), NEARBY) > 0), Message("Checking doubtful ground in other views"))
     return ballots
 
 
 def vote(layout: Layout, choice: Choice, ballots: Array, mosaic: Mosaic | None) -> Site:
     """Each cell takes the median of its views, so that one glint or smear neither makes nor hides a suspect."""
     votes = np.isfinite(ballots).sum(0)
-    ordered = np.sort(ballots, 0)
+    # Another view that sees the same thing a little to one side backs the best view, though never beyond its score.
+    nearby = np.array([cv2.dilate(np.nan_to_num(ballot), NEARBY) for ballot in ballots[1:]])
+    ordered = np.sort([ballots[0], *np.maximum(ballots[1:], np.minimum(nearby, np.nan_to_num(ballots[0])))], 0)
     middle = np.take_along_axis(ordered, np.stack([np.maximum(votes - 1, 0) // 2, votes // 2]), 0)
     cover = np.where((votes == 0) & (choice.cover[0] == Cover.JUDGED), Cover.DECLINED, choice.cover[0])
     errors_m = np.array([view.error_m for view in choice.views], np.float32)

@@ -70,6 +70,14 @@ def test_views_vote_by_their_median(ballots, score, cover):
     assert at(choice, site.cover, 0, 0) == cover
 
 
+def test_a_crown_that_parallax_moves_is_kept_where_the_best_view_has_it_and_no_wider():
+    choice = chosen(view(0), view(1), view(2))
+    distances_m = [np.linalg.norm(choice.grid.centres() - (east_m, 0), axis=-1) for east_m in (0, 2, 40)]
+    layout = Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], [])
+    site = vote(layout, choice, np.where(np.array(distances_m) < 1, 0.9, 0.1), None)
+    assert [at(choice, site.score, east_m, 0) for east_m in (0, 2)] == pytest.approx([0.9, 0.1])
+
+
 def test_a_flight_past_the_area_limit_is_refused():
     with pytest.raises(UserError, match="one survey takes 400 ha"):
         chosen(view(0), view(100_000))

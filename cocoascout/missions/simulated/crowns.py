@@ -65,7 +65,7 @@ def _shape(rng: np.random.Generator, radius_px: float, leaf_px: float, habit: Ha
 
     def pixels(points: Array) -> Array:
         xy = np.stack([points.real, points.imag], -1) * radius_px + size // 2
-        return np.rint(xy * 2**SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(np.rint(xy * 2**SUBPIXEL_BITS), np.int32)
 
     limbs = rng.integers(4, 8)
     forks = rng.uniform(0.3, 0.55, limbs) * np.exp(2j * np.pi * (np.arange(limbs) + rng.random(limbs) * 0.7) / limbs)
