@@ -24,7 +24,10 @@ def once(name: str, *arguments: str) -> None:
         return
     print(f"Setting up: {name}", file=sys.stderr)
     if subprocess.run([PYTHON, "-m", *arguments], cwd=ROOT, stdout=sys.stderr).returncode:
-        sys.exit("Set-up failed. It needs the internet once: connect, and run this again.")
+        sys.exit(
+            "Set-up failed. It needs the internet once: connect, and run this again. If a library was not found for a "
+            "Python newer than 3.14, delete the .venv folder and use Python 3.14."
+        )
     stamp.write_text(project, encoding="ascii")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.missions.simulated.canvas import Canvas, as_bytes, clouds, colour
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
+from cocoascout.models.enhance import gcc
 
 M_PER_PX = 0.1
 FINE, SICK, UNKNOWN = 0, 1, 2
@@ -136,6 +137,20 @@ def _labelled_farm(
     labels.image[near(farm.severity > 0, 1.3) & ~near(farm.severity == 0, overhang_m)] = SICK
     places = np.vstack([_anywhere(rng, labels.image, SICK, 20), _anywhere(rng, labels.image, FINE, 80)])
     return Labelled("painted", group, rgb, labels.image, places)
+
+
+def ground(seed: int) -> Labelled:
+    """A healthy simulated plot so small that it is mostly paths, yards and their verges."""
+    rgb = resized(grow_farm(seed, side_m=18, margin_m=9, m_per_px=0.06).image, 0.06 / M_PER_PX)
+    return Labelled("ground", "farms", rgb, np.full(rgb.shape[:2], FINE, np.uint8), np.empty((0, 3)))
+
+
+def soiled(frame: Labelled, rng: np.random.Generator) -> Labelled:
+    """The park with its grey roads and rocks painted as red or ochre earth."""
+    rgb = frame.rgb.astype(np.float32)
+    bare = cv2.blur(np.clip((0.375 - gcc(rgb)) / 0.025, 0, 1), (3, 3))[..., None]
+    earth = rgb.max(axis=2, keepdims=True) * colour(rng, (10, 45), (0.2, 0.65), (0.6, 1)) / 255
+    return replace(frame, source="soiled", rgb=as_bytes(rgb + bare * (earth - rgb)))
 
 
 def recoloured(frame: Labelled, rng: np.random.Generator) -> Labelled:

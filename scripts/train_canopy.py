@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
 from cocoascout.core.arrays import Array
-from cocoascout.models.canopy.colour import CELL_PX
+from cocoascout.models.canopy.colour import CELL_PX, fading
 from cocoascout.models.canopy.features import CNN, VIT, Describer
 from cocoascout.models.canopy.fitting import SCREEN, Memory, joined, write_model
 from cocoascout.models.canopy.model import FEATURES, Settings
@@ -26,14 +26,16 @@ from cocoascout.models.manifest import DataSource, Figure, Manifest
 from cocoascout.models.training.card import write_card
 from cocoascout.models.training.head import fit_head
 
-FARMS, EXTREME_FARMS = 400, 130
-MEMORY_CELLS = 24000
+FARMS, EXTREME_FARMS, GROUND_FARMS = 400, 130, 700
+MEMORY_CELLS = 36000
 WIDTHS = ((64, 16), (96, 16), (192, 32))
 """The features of each CNN output and of the ViT, before and after projection."""
 SICK_CELLS = 60
 FINE_CELLS = {"broadleaf": 100, "larch": 100, "recoloured": 60, "park": 600, "painted": 1000, "extreme": 0}
 """The most that one frame gives."""
 WEIGHTS = {"broadleaf": 1, "larch": 0.9, "recoloured": 0.6, "park": 1, "painted": 0.35, "extreme": 0.9}
+BARE_CELLS, BARE_WEIGHT = 300, 0.15
+"""For each frame that is there only to show bare ground."""
 FOLDS = (("flight1", "B01"), ("flight2", "B02"), ("park", "B03"), ("B05", "unseen farms"))
 """The groups left out together: no two are of one data set."""
 
@@ -65,12 +67,13 @@ MANIFEST = Manifest(
         ),
         DataSource(
             "simulated",
-            f"{FARMS + EXTREME_FARMS} cocoa farms painted by cocoascout, with paths, roofs, ponds and red flush.",
+            f"{FARMS + EXTREME_FARMS + GROUND_FARMS} cocoa farms painted by cocoascout, with paths, roofs, ponds and "
+            "red flush.",
         ),
         DataSource(
             "augmented",
-            "All of these at other scales, exposures, white balances and compressions, and broadleaf frames with "
-            "painted yellowing and flush.",
+            "All of these at other scales, exposures, white balances and compressions; broadleaf frames with painted "
+            "yellowing and flush; and the park with its roads painted as earth.",
         ),
     ),
     limits=(
@@ -79,7 +82,7 @@ MANIFEST = Manifest(
         "It cannot see infected trees that still look well, or any under a shade tree.",
         "It can miss a single sick tree that its neighbours overhang, and trees that thin without yellowing.",
         "Where a whole frame is mildly and evenly yellow, it can take that for the healthy colour.",
-        "Dry grass, rocks, brash and yellow blossom can be flagged.",
+        "Dry grass, rocks, brash, yellow blossom, and ochre soil seen through the edge of a crown can be flagged.",
     ),
 )
 
@@ -99,6 +102,13 @@ def training_frames(real: Sequence[Labelled], rng: np.random.Generator) -> Itera
         if frame.source == "broadleaf":
             yield examples.augmented(examples.recoloured(frame, rng), rng)
     yield from (examples.augmented(examples.painted(1000 + farm, "farms"), rng) for farm in range(FARMS))
+    yield from (examples.augmented(examples.extreme(2000 + farm, "farms"), rng) for farm in range(EXTREME_FARMS))
+
+
+def bare_frames(real: Sequence[Labelled], rng: np.random.Generator) -> Iterator[Labelled]:
+    for frame in [frame for frame in real if frame.source == "park"] * 6:
+        yield examples.augmented(examples.soiled(frame, rng), rng)
+    yield from (examples.augmented(examples.ground(3000 + farm), rng) for farm in range(GROUND_FARMS))
 
 
 def describe(frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
@@ -121,11 +131,17 @@ def describe(frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
     return Pool(joined(parts), np.array(groups))
 
 
-def with_extremes(pool: Pool) -> Pool:
-    rng = np.random.default_rng(1)
-    frames = (examples.augmented(examples.extreme(2000 + farm, "farms"), rng) for farm in range(EXTREME_FARMS))
-    more = describe(frames, rng)
-    return Pool(joined([pool.cells, more.cells]), np.concatenate([pool.groups, more.groups]))
+def with_bare_ground(pool: Pool, frames: Iterator[Labelled], rng: np.random.Generator) -> Pool:
+    """Add sound cells, chiefly those that their colour alone would condemn."""
+    describer, parts, groups = Describer(None), [pool.cells], [pool.groups]
+    for frame in frames:
+        cells = np.argwhere(frame.labels[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX] == FINE)
+        features, count = describer.describe(frame.rgb, cells[:, ::-1] * CELL_PX), min(BARE_CELLS, len(cells))
+        odds = fading(features) + 0.05
+        chosen = features[rng.choice(len(cells), count, replace=False, p=odds / odds.sum())].astype(np.float16)
+        parts.append(Memory(chosen, np.zeros(count, bool), np.full(count, BARE_WEIGHT)))
+        groups.append(np.full(count, frame.group))
+    return Pool(joined(parts), np.concatenate(groups))
 
 
 def fit(folder: Path, manifest: Manifest, pool: Pool, left_out: Sequence[str] = ()) -> Manifest:
@@ -188,7 +204,7 @@ def main() -> None:
         *examples.larch(arguments.data),
         *examples.park(arguments.data, rng),
     ]
-    pool = with_extremes(describe(training_frames(real, rng), rng))
+    pool = with_bare_ground(describe(training_frames(real, rng), rng), bare_frames(real, rng), rng)
     figures = measure(pool, real + [examples.painted(seed, "unseen farms") for seed in range(30)])
     write_card(arguments.out, fit(arguments.out, replace(MANIFEST, figures=figures), pool))
 

@@ -1,12 +1,12 @@
 """Records as the JSON and array columns of the store, and back."""
 
-import io
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.camera import Camera, Pose
@@ -19,12 +19,11 @@ from cocoascout.survey.records import Layout
 
 
 def pack(**arrays: Any) -> bytes:
-    np.savez(buffer := io.BytesIO(), **arrays)
-    return buffer.getvalue()
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
 def unpack(blob: bytes) -> dict[str, Any]:
-    return dict(np.load(io.BytesIO(blob), allow_pickle=False))
+    return safetensors.numpy.load(blob)
 
 
 def geometry_json(place: Layout | Site) -> dict[str, Any]:

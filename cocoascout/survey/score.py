@@ -21,7 +21,7 @@ from cocoascout.survey.pictures import from_jpeg, rescale
 from cocoascout.survey.records import Layout
 from cocoascout.survey.store import Store
 
-DOUBT = 0.65
+DOUBT = 0.75
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
 NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
 """The cells within 2 m. Parallax moves a tall crown that far between views."""

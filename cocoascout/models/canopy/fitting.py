@@ -21,7 +21,7 @@ SVM_CELLS = 6000
 """The SVM sees only the first cells, since its time and memory grow with their square."""
 SCREEN = HeadSettings(("lightgbm",), trees=70, leaves=24, feature_share=0.3)
 SVM = HeadSettings(("svm",), c=2.0, gamma=1.0)
-LIGHTGBM = HeadSettings(("lightgbm",), trees=160, leaves=24, feature_share=0.1)
+LIGHTGBM = HeadSettings(("lightgbm",), trees=260, leaves=40, feature_share=0.15)
 
 
 @dataclass(frozen=True, eq=False)
