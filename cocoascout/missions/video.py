@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -17,6 +18,8 @@ MAX_VIDEO_SIDE_PX = 8192
 MAX_VIDEO_HOURS = 6
 OPTIONS = {"format_whitelist": "mov,matroska,mpegts,avi"}
 """Whatever a file is named, FFmpeg would otherwise follow it as a playlist of other files and addresses."""
+LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""PyAV 18, the last for Python 3.11, must be told to bear a camera's odd metadata. Later ones have no such option."""
 SAME_S = 1e-4
 
 
@@ -162,7 +165,7 @@ def _packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av
 
 def _open(path: Path) -> InputContainer:
     try:
-        container = av.open(str(path), container_options=OPTIONS, metadata_errors="replace")
+        container = av.open(str(path), container_options=OPTIONS, **LENIENT)
     except av.FFmpegError as error:
         raise _unreadable() from error
     if not container.streams.video or container.streams.video[0].codec_context is None:

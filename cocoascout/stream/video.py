@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
-from cocoascout.missions.video import MAX_VIDEO_SIDE_PX, OPTIONS
+from cocoascout.missions.video import LENIENT, MAX_VIDEO_SIDE_PX, OPTIONS
 from cocoascout.stream.addresses import VideoAddress
 from cocoascout.stream.clock import StreamClock, back_off, now_s
 from cocoascout.stream.recording import TAKE_S, Recorder, Take
@@ -109,9 +109,7 @@ class VideoLink:
             options |= {"localaddr": self.address.host, "format_whitelist": "mpegts", "overrun_nonfatal": "1"}
         elif self.address.scheme.startswith("rtmp"):
             options |= {"format_whitelist": "flv,live_flv"}
-        return av.open(
-            self.address.location, container_options=options, timeout=(OPEN_S, STALL_S), metadata_errors="replace"
-        )
+        return av.open(self.address.location, container_options=options, timeout=(OPEN_S, STALL_S), **LENIENT)
 
     def _receive(self, container: InputContainer, stop: threading.Event) -> None:
         unreadable = Message("The stream holds no video that can be read.")
