@@ -50,11 +50,12 @@ class Video:
 def index_video(path: Path) -> Video:
     with _opened(path) as container:
         stream = container.streams.video[0]
-        if max(stream.width, stream.height) > MAX_VIDEO_SIDE_PX:
+        width_px, height_px = stream.codec_context.width, stream.codec_context.height
+        if max(width_px, height_px) > MAX_VIDEO_SIDE_PX:
             raise UserError("It is over {limit} pixels wide. Record at a smaller size.", limit=MAX_VIDEO_SIDE_PX)
         stamps, is_cut_off = _stamps(container, path.stat().st_size)
         keyframes = sorted(pts for pts, is_keyframe in stamps if is_keyframe)
-        if not keyframes or not stream.width or not stream.time_base:
+        if not keyframes or not width_px or not stream.time_base:
             raise _unreadable()
         # A recording may begin between keyframes, and an edit may hide the frames before its start.
         first_pts = max(min(stamps)[0], stream.start_time or 0)
@@ -66,7 +67,7 @@ def index_video(path: Path) -> Video:
             raise UserError("It lasts over {limit} hours. Is it the right file?", limit=MAX_VIDEO_HOURS)
         keyframes_s = [(pts - first_pts) * tick_s for pts in keyframes]
         has_subtitles = bool(container.streams.subtitles)
-        return Video(path, stream.width, stream.height, first_pts, times_s, keyframes_s, is_cut_off, has_subtitles)
+        return Video(path, width_px, height_px, first_pts, times_s, keyframes_s, is_cut_off, has_subtitles)
 
 
 def embedded_cues(video: Video) -> list[tuple[float | None, str]]:
@@ -90,7 +91,7 @@ class Decoder:
         self.video = video
         self._container = _open(video.path)
         self._stream = self._container.streams.video[0]
-        self._stream.thread_count = 1  # the cores are better spent on separate keyframes
+        self._stream.codec_context.thread_count = 1  # the cores are better spent on separate keyframes
         self._frames: Iterator[tuple[float, av.VideoFrame | None]] = iter(())
         self._at_s = float("inf")
 

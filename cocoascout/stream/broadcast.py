@@ -34,7 +34,7 @@ def send_video(
     with av.open(url, "w", FORMATS.get(scheme), container_options=OPTIONS.get(scheme, {})) as output:
         tuning = {"preset": "ultrafast", "tune": "zerolatency", "crf": "24", "g": str(frames_per_s), "threads": "1"}
         stream = output.add_stream("libx264", frames_per_s, tuning)
-        stream.width, stream.height = flight.size_px
+        stream.codec_context.width, stream.codec_context.height = flight.size_px
         for tick in _ticks(flight, start_s, frames_per_s, stop):
             frame = av.VideoFrame.from_ndarray(flight.render(tick / frames_per_s), "rgb24")
             frame.pts, frame.time_base = tick, Fraction(1, frames_per_s)

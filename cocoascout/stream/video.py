@@ -116,7 +116,7 @@ class VideoLink:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise _Broken(unreadable)
         stream = container.streams.video[0]
-        stream.thread_count = 1  # more would each hold a frame back
+        stream.codec_context.thread_count = 1  # more would each hold a frame back
         size_px = None
         with closing(self._recorded(container, stream, stop)) as arrivals:
             for shot in self._decoded(arrivals):

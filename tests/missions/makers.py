@@ -161,7 +161,8 @@ def write_video(path, pictures, rate=Fraction(30000, 1001), codec="libx264", pix
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width, stream.pix_fmt, stream.thread_count = *pictures[0].shape[:2], pixels, 1
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt, codec.thread_count = *pictures[0].shape[:2], pixels, 1
         for rgb in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode())

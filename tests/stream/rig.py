@@ -101,7 +101,7 @@ def publishing(flight, url, start_s):
 def write_clip(flight, path, seconds, frames_per_s=10, codec="libx264", **options):
     with av.open(str(path), "w") as output:
         stream = output.add_stream(codec, frames_per_s, {"preset": "veryfast", "g": str(frames_per_s)} | options)
-        stream.width, stream.height = flight.size_px
+        stream.codec_context.width, stream.codec_context.height = flight.size_px
         for tick in range(round(seconds * frames_per_s)):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(flight.render(tick / frames_per_s), "rgb24")))
         output.mux(stream.encode())

@@ -38,7 +38,7 @@ def serve(library):
 def test_kills_during_the_upload_and_the_job_end_in_the_same_results(serve, browser, library, farm):
     url = serve()
     page = browser.new_page()
-    page.set_default_timeout(300_000)
+    page.set_default_timeout(120_000)
     page.on("dialog", lambda dialog: dialog.accept())
     pieces, held = [], []
 
@@ -85,7 +85,10 @@ def test_kills_during_the_upload_and_the_job_end_in_the_same_results(serve, brow
             assert queue.of(entry.id).state == State.RUNNING
             assert not (entry.results / "summary.json").exists()
 
+    survey_url = page.url
+    page.goto("about:blank")  # or the page might reload itself while there is no server
     serve(meanwhile=check_that_the_worker_died_too)
+    page.goto(survey_url)
     page.locator("iframe").wait_for()
     page.close()
     for photo in farm.card.iterdir():

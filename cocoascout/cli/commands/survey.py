@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -22,6 +23,9 @@ def command(
     FLIGHT is the card as it is: a folder or zip of photos, videos and logs, or one file. Run again with the same
     --out, a survey resumes and keeps its verdicts.
     """
+    # The survey fills the cores itself. These libraries' own threads would only get in its way.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
     from cocoascout.cli.report import report
     from cocoascout.survey.pipeline import run_survey
 
