@@ -166,7 +166,7 @@ def _packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av
 
 def _open(path: Path) -> InputContainer:
     try:
-        container = av.open(str(path), container_options=OPTIONS, **LENIENT)
+        container: InputContainer = av.open(str(path), container_options=OPTIONS, **LENIENT)
     except av.FFmpegError as error:
         raise _unreadable() from error
     if not container.streams.video or container.streams.video[0].codec_context is None:

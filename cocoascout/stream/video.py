@@ -109,7 +109,10 @@ class VideoLink:
             options |= {"localaddr": self.address.host, "format_whitelist": "mpegts", "overrun_nonfatal": "1"}
         elif self.address.scheme.startswith("rtmp"):
             options |= {"format_whitelist": "flv,live_flv"}
-        return av.open(self.address.location, container_options=options, timeout=(OPEN_S, STALL_S), **LENIENT)
+        container: InputContainer = av.open(
+            self.address.location, container_options=options, timeout=(OPEN_S, STALL_S), **LENIENT
+        )
+        return container
 
     def _receive(self, container: InputContainer, stop: threading.Event) -> None:
         unreadable = Message("The stream holds no video that can be read.")
