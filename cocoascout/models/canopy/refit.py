@@ -26,7 +26,7 @@ SUSPECT_CELLS = 5
 """A view flags a place when this many of its cells do: about the smallest patch that a map shows."""
 PLACE_CELLS = 150
 """The most that one place adds to the model's memory, however large it is."""
-VERDICT_WEIGHT = 5.0
+VERDICT_WEIGHT = 15.0
 """Of a cell, against one from the first training: a team's own farms outrank other people's forests."""
 OTHER_LIGHT = (0.8, 1.2)
 LEFT_OUT = "places with a verdict, each judged by heads fitted without it"
