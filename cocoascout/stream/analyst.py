@@ -13,6 +13,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
+from cocoascout.models.pictures import scaled
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.keyframes import DELAYS_S, Keyframe, Scores, is_wanted
@@ -21,7 +22,7 @@ from cocoascout.stream.sightings import Spotter, outlines_in
 from cocoascout.stream.telemetry import TelemetryLink
 from cocoascout.stream.video import Shot, VideoLink
 from cocoascout.survey.choose import MIN_SIDE_PX
-from cocoascout.survey.pictures import Picture, prepare, rescale, to_jpeg
+from cocoascout.survey.pictures import Picture, prepare, to_jpeg
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, looks_down
 from cocoascout.survey.score import Judge
 
@@ -52,9 +53,9 @@ class Look:
 
 def score_picture(rgb: Rgb, camera: Camera, m_per_px: float, judge: Judge) -> Scores:
     """`rgb` is the camera's whole picture at any size, and `m_per_px` the ground resolution of the original."""
-    scaled = rescale(rgb, camera.width_px * m_per_px / judge.scale.m_per_px / rgb.shape[1])
-    grid = judge.model.score_grid(scaled)
-    left, top, right, bottom = (round(edge * camera.width_px / scaled.shape[1]) for edge in grid.box_px)
+    at_scale = scaled(rgb, camera.width_px * m_per_px / judge.scale.m_per_px / rgb.shape[1])
+    grid = judge.model.score_grid(at_scale)
+    left, top, right, bottom = (round(edge * camera.width_px / at_scale.shape[1]) for edge in grid.box_px)
     return Scores(ScoreGrid((left, top, right, bottom), grid.score), m_per_px)
 
 
@@ -86,7 +87,7 @@ class Analyst:
         unjudged = self._obstacle(camera, fix, m_per_px, picture)
         scores = None if unjudged else score_picture(rgb, camera, m_per_px, self._judge)
         outlines = outlines_in(scores, size_px, self._judge.threshold) if scores else []
-        shown = rescale(rgb, SHOWN_PX / max(rgb.shape)) if max(rgb.shape) > SHOWN_PX else rgb
+        shown = scaled(rgb, SHOWN_PX / max(rgb.shape)) if max(rgb.shape) > SHOWN_PX else rgb
         if scores:
             shown = draw_tiles(shown, scores.grid, camera.width_px, outlines, self._judge.threshold)
         number = self.look.number + 1 if self.look else 1

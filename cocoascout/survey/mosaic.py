@@ -12,8 +12,9 @@ from cocoascout.core.geo import Grid
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
+from cocoascout.models.pictures import scaled
 from cocoascout.survey.choose import NO_VIEW, Choice, Window
-from cocoascout.survey.pictures import from_jpeg, rescale, to_jpeg
+from cocoascout.survey.pictures import from_jpeg, to_jpeg
 
 PX_PER_CELL = 5
 MAX_PIXELS = 16e6
@@ -58,7 +59,7 @@ def _piece(choice: Choice, index: int, rgb: Rgb, zoom: int) -> tuple[Window, Rgb
     shares = np.nan_to_num(choice.pixels(index, window), nan=-1)
     step_px = float(np.median(np.hypot(*(np.diff(shares[len(shares) // 2], axis=0) * rgb.shape[1::-1]).T))) / zoom
     if step_px > 2:
-        rgb = rescale(rgb, 1.5 / step_px)
+        rgb = scaled(rgb, 1.5 / step_px)
     xy_px = cv2.resize(shares * np.array(rgb.shape[1::-1], np.float32) - 0.5, None, fx=zoom, fy=zoom)
     above = cv2.remap(rgb, xy_px[..., 0], xy_px[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     owned = (choice.ranked[0][window] == index).astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.matching import Features, detect
+from cocoascout.models.pictures import scaled
 from cocoascout.survey.quality import Quality, measure
 
 
@@ -21,13 +22,8 @@ class Picture:
 def prepare(rgb: Rgb, long_side_px: int) -> Picture:
     """The picture is shrunk to the long side only if it is much larger."""
     if max(rgb.shape) > 1.4 * long_side_px:
-        rgb = rescale(rgb, long_side_px / max(rgb.shape))
+        rgb = scaled(rgb, long_side_px / max(rgb.shape))
     return Picture(to_jpeg(rgb, 90), max(rgb.shape), measure(rgb), detect(rgb))
-
-
-def rescale(rgb: Rgb, scale: float) -> Rgb:
-    size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
 def to_jpeg(rgb: Rgb, quality: int) -> bytes:

@@ -11,6 +11,7 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.missions.track import M_PER_DEGREE, offset_m
 
 ASSUMED_HEIGHT_M = 50.0
 ASSUMED_CANOPY_M = 6.0
@@ -19,7 +20,6 @@ VIDEO_STEP = 0.2
 """The least ground between sampled video frames, as a share of the picture's short side."""
 SAME_SPOT_M = 1.5
 SITE_GAP_M = 300.0
-M_PER_DEGREE = 111_195.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ def tagged_m_per_px(frame: Frame) -> float:
 
 
 def distance_m(first: Frame, second: Frame) -> float:
-    east = (second.fix.lon - first.fix.lon) * math.cos(math.radians(first.fix.lat))
-    return math.hypot(east, second.fix.lat - first.fix.lat) * M_PER_DEGREE
+    return abs(offset_m((first.fix.lon, first.fix.lat), (second.fix.lon, second.fix.lat)))
 
 
 def looks_down(fix: Fix) -> bool:

@@ -15,9 +15,10 @@ from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import Box, CanopyScorer, ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
+from cocoascout.models.pictures import scaled
 from cocoascout.survey.boxes import boxes_around
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Scale, m_per_px
-from cocoascout.survey.pictures import from_jpeg, rescale
+from cocoascout.survey.pictures import from_jpeg
 from cocoascout.survey.records import Layout
 from cocoascout.survey.store import Store
 
@@ -46,7 +47,7 @@ def size_at_scale_px(view: View, surface: Surface, scale: Scale) -> Array:
 
 
 def at_scale(rgb: Rgb, view: View, surface: Surface, scale: Scale) -> Rgb:
-    return rescale(rgb, size_at_scale_px(view, surface, scale)[0] / rgb.shape[1])
+    return scaled(rgb, size_at_scale_px(view, surface, scale)[0] / rgb.shape[1])
 
 
 def scores_at(scores: ScoreGrid, xy_px: Array) -> Array:
