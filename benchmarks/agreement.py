@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from cocoascout.core.camera import to_ground
-from cocoascout.survey.store import load_evidence
+from cocoascout.results.store import load_evidence
 
 NEAR_M = 45
 SPOTS_PER_PAIR = 20

@@ -22,18 +22,18 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.surface import Surface
+from cocoascout.field.findings import assess
+from cocoascout.field.plots import Plot
+from cocoascout.field.record import Field, Place, save_field
 from cocoascout.mapping.exports import tables
-from cocoascout.mapping.field import Field, Place, save_field
-from cocoascout.mapping.findings import assess
-from cocoascout.mapping.plots import Plot
-from cocoascout.survey.records import Source
-from cocoascout.survey.store import writing
+from cocoascout.results.records import Source
+from cocoascout.results.store import writing
 
 VILLAGES, FARMS_EACH, SPACING_M = 40, 25, 150
 DISTRICT = LocalFrame(-6.6, 5.8)
 GRID = Grid(-110, 110, 1, 220, 220)
 BUILD = (
-    "import sys, pathlib; from cocoascout.survey.campaign import map_district; "
+    "import sys, pathlib; from cocoascout.jobs.campaign import map_district; "
     "map_district(pathlib.Path(sys.argv[1]), 'Benchmark', [], {})"
 )
 

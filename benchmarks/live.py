@@ -20,9 +20,9 @@ import numpy as np
 import psutil
 
 from cocoascout.missions.video import index_video
+from cocoascout.results.store import load_evidence
 from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
-from cocoascout.survey.store import load_evidence
 from tests.stream.rig import Command, MediaServer, Shuttle, command, running, small_flight, wait_for, write_clip
 
 PERIOD_S = 60

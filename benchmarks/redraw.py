@@ -19,10 +19,10 @@ from PIL import Image
 
 from cocoascout.core.evidence import Mosaic
 from cocoascout.core.geo import Grid
-from cocoascout.mapping.publish import publish
-from cocoascout.survey import store
+from cocoascout.results import store
+from cocoascout.results.publish import publish
+from cocoascout.results.records import Source
 from cocoascout.survey.pictures import prepare
-from cocoascout.survey.records import Source
 from tests.mapping.farms import make_evidence, make_plot, make_site
 
 JOBS = ((1, 5, 1), (4, 20, 4), (10, 50, 10), (10, 500, 1000))

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import speaking
-from cocoascout.mapping.field import locked
-from cocoascout.mapping.findings import Findings, read_findings
-from cocoascout.mapping.orders import work_orders
-from cocoascout.mapping.sheets import read_verdicts
-from cocoascout.mapping.verdicts import record
+from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.orders import work_orders
+from cocoascout.field.record import locked
+from cocoascout.jobs.locate import Pixel, locate
+from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.base import Opinion
 from cocoascout.models.loading import load_model
 from cocoascout.models.opinions import opinion_of
 from cocoascout.models.pictures import read_picture
-from cocoascout.survey.locate import Pixel, locate
-from cocoascout.survey.pipeline import run_survey
-from cocoascout.survey.store import load_evidence, reading
+from cocoascout.results.sheets import read_verdicts
+from cocoascout.results.store import load_evidence, reading
+from cocoascout.results.verdicts import record
 
 __all__ = [
     "CardOptions",

@@ -6,10 +6,10 @@ import click
 
 from cocoascout.cli.console import note
 from cocoascout.core.i18n import _
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
-from cocoascout.survey.store import load_evidence
+from cocoascout.field.findings import Findings
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
+from cocoascout.results.store import load_evidence
 
 SKIPS_SHOWN = 5
 

@@ -18,6 +18,8 @@ class ScoreGrid:
 
     box_px: Box
     score: Array
+    crown: Array | None = None
+    """From 0 to 1: how surely each tile is a tree's crown, sound or not. None if the model cannot tell."""
 
 
 class CanopyScorer(Protocol):

@@ -1,1 +1,1 @@
-"""From scored ground to suspects, zones, maps, exports and work orders."""
+"""What is drawn and exported: maps, papers and GIS files."""

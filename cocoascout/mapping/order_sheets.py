@@ -12,13 +12,13 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import _, language
+from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.orders import MAX_CORNERS, Order, work_orders
+from cocoascout.field.record import locked
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.exports.devices import Waypoint, gpx
-from cocoascout.mapping.field import locked
-from cocoascout.mapping.findings import Findings, read_findings
-from cocoascout.mapping.orders import MAX_CORNERS, Order, work_orders
 from cocoascout.mapping.paper import Sketch, render
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
 
 MAP_MM = (122, 104)
 LABELS_APART_MM = 5

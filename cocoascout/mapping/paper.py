@@ -16,10 +16,10 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import _, language
+from cocoascout.field.shapes import Shape, frame_at, polygons, to_metres
+from cocoascout.field.suspects import site_of
 from cocoascout.mapping.pictures import as_jpeg, data_url, ground_picture
-from cocoascout.mapping.shapes import Shape, frame_at, polygons, to_metres
 from cocoascout.mapping.styles import ZONE_STYLES
-from cocoascout.mapping.suspects import site_of
 
 MARGIN_M = 12
 PX_PER_MM = 6

@@ -17,8 +17,8 @@ from cocoascout.core.camera import to_pixels
 from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.surface import Surface
-from cocoascout.mapping.shapes import Shape, polygons, to_metres
-from cocoascout.mapping.suspects import Suspect, site_of
+from cocoascout.field.shapes import Shape, polygons, to_metres
+from cocoascout.field.suspects import Suspect, site_of
 
 CONTEXT_M = 5.0
 """Healthy trees are shown on each side of the outline, to compare it with."""

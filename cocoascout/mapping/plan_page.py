@@ -10,10 +10,10 @@ import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.i18n import Message
+from cocoascout.field.plots import Plot
+from cocoascout.field.shapes import Shape, collection, feature, hectares, merged
 from cocoascout.mapping.layers import corners_of, drawn
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
-from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.shapes import Shape, collection, feature, hectares, merged
 
 
 @dataclass(frozen=True, eq=False)

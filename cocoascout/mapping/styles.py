@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from cocoascout.core.i18n import Message
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from cocoascout.core.evidence import Evidence
+from cocoascout.field.findings import Findings
+from cocoascout.field.plots import Plot
+from cocoascout.field.shapes import merged
+from cocoascout.field.suspects import Status, extent
+from cocoascout.field.zones import Kind, survey_ground
 from cocoascout.mapping.exports.tables import flown_on
-from cocoascout.mapping.findings import Findings
 from cocoascout.mapping.layers import corners_of, survey_layers
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
 from cocoascout.mapping.pictures import data_url, pictures_of
-from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.shapes import merged
-from cocoascout.mapping.suspects import Status, extent
-from cocoascout.mapping.zones import Kind, survey_ground
 
 MAX_PICTURES = 90
 """Shared among the suspects, first come first. Every suspect is also shown on the mosaic, which costs nothing more."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import replacing
-from cocoascout.mapping.findings import Findings
+from cocoascout.field.findings import Findings
+from cocoascout.field.shapes import distance_m
+from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.pictures import pictures_of
-from cocoascout.mapping.shapes import distance_m
-from cocoascout.mapping.suspects import Status, Suspect
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.recording import utc_name
 from cocoascout.stream.sightings import MAPPING_VIEWS, Sighting

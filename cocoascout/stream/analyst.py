@@ -10,10 +10,12 @@ from cocoascout.core.camera import Camera
 from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import to_jpeg
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.pictures import scaled
+from cocoascout.results.records import Picture
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.keyframes import DELAYS_S, Keyframe, Scores, is_wanted
@@ -22,7 +24,7 @@ from cocoascout.stream.sightings import Spotter, outlines_in
 from cocoascout.stream.telemetry import TelemetryLink
 from cocoascout.stream.video import Shot, VideoLink
 from cocoascout.survey.choose import MIN_SIDE_PX
-from cocoascout.survey.pictures import Picture, prepare, to_jpeg
+from cocoascout.survey.pictures import prepare
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, looks_down
 from cocoascout.survey.score import Judge
 

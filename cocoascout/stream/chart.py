@@ -12,8 +12,11 @@ from cocoascout.core.evidence import Cover, Mosaic, Site, View
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.matching import match
 from cocoascout.core.progress import silent
+from cocoascout.results.records import LIVE_RUN, Layout, Picture
+from cocoascout.results.store import Store
 from cocoascout.stream.analyst import Gauge, score_picture
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.delay import aims_m, find_delays
@@ -23,11 +26,8 @@ from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import MAX_REACH_M, Links
 from cocoascout.survey.choose import Choice, choose, m_per_px
 from cocoascout.survey.mosaic import make_mosaic
-from cocoascout.survey.pictures import Picture, from_jpeg
-from cocoascout.survey.records import LIVE_RUN, Layout
 from cocoascout.survey.sample import distance_m, split_sites
 from cocoascout.survey.score import Judge, scores_at, vote
-from cocoascout.survey.store import Store
 
 RECENT = 3
 """The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""

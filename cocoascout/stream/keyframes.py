@@ -7,8 +7,8 @@ import numpy as np
 
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.scoring import ScoreGrid
+from cocoascout.results.records import Quality
 from cocoascout.stream.recording import Take
-from cocoascout.survey.quality import Quality
 from cocoascout.survey.sample import distance_m, same_spot, tagged_m_per_px
 
 DELAY_STEP_S = 0.1

@@ -9,9 +9,9 @@ from PIL import ImageColor
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.mapping.shapes import Shape, polygons
+from cocoascout.field.shapes import Shape, polygons
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES, heat_stops
-from cocoascout.mapping.zones import Kind
 
 OPACITY = (0.0, 0.16, 0.22)
 """At the three `heat_stops`. Low scores are clear: nothing is painted as healthy."""

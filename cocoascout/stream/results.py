@@ -11,18 +11,18 @@ import numpy as np
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
-from cocoascout.mapping.findings import Findings, read_findings
-from cocoascout.mapping.plots import Plot, check_plots
-from cocoascout.mapping.publish import publish
-from cocoascout.mapping.rules import Rules
+from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.plots import Plot, check_plots
+from cocoascout.field.rules import Rules
 from cocoascout.models.base import OverheadModel
+from cocoascout.results.publish import publish
+from cocoascout.results.records import LIVE_RUN, Source
+from cocoascout.results.store import Store, read_picture
 from cocoascout.stream import recording
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.chart import Chart, Sheet
 from cocoascout.stream.clock import now_s
-from cocoascout.survey.records import LIVE_RUN, Source
 from cocoascout.survey.stopwatch import Stopwatch
-from cocoascout.survey.store import Store, read_picture
 
 RESUME_WITHIN_H = 6
 """Ground already mapped is not mapped again, so an older watch would pass its pictures off as today's."""

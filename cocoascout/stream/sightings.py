@@ -8,8 +8,8 @@ import shapely
 
 from cocoascout.core.geo import Grid
 from cocoascout.core.matching import Features, Matches, match
-from cocoascout.mapping.outbreaks import JOIN_M, find_outbreaks
-from cocoascout.mapping.shapes import Shape
+from cocoascout.field.outbreaks import JOIN_M, find_outbreaks
+from cocoascout.field.shapes import Shape
 from cocoascout.stream.keyframes import Scores
 
 AGREEING_FRAMES, AGREEING_S = 3, 1.0

@@ -14,14 +14,15 @@ from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.plots import read_plots
-from cocoascout.mapping.rules import read_rules
+from cocoascout.field.findings import Findings
+from cocoascout.field.plots import read_plots
+from cocoascout.field.rules import read_rules
 from cocoascout.missions.kinds import SIMULATED_MARK
 from cocoascout.missions.options import CAMERA_FILE, LENS_RANGES, CardOptions
 from cocoascout.missions.simulated.card import NOTICE
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
+from cocoascout.results.store import writing
 from cocoascout.stream import recording
 from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
 from cocoascout.stream.alerts import Alerts
@@ -34,7 +35,6 @@ from cocoascout.stream.telemetry import TelemetryLink, check_port
 from cocoascout.stream.video import VideoLink
 from cocoascout.survey.sample import ASSUMED_HEIGHT_M
 from cocoascout.survey.score import Judge
-from cocoascout.survey.store import writing
 
 UPDATE_S = 1.0
 REST, MAX_REST_S = 1.5, 5.0

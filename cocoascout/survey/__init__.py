@@ -1,1 +1,1 @@
-"""From frames to a results folder: sample, align, choose, score, store."""
+"""The stages of a survey: check pictures, sample, align, choose and score."""

@@ -9,14 +9,14 @@ from cocoascout.core.evidence import Cover, Site, View
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import CloseupModel
+from cocoascout.results.store import Store
 from cocoascout.survey.choose import site_grid
-from cocoascout.survey.pictures import from_jpeg
 from cocoascout.survey.sample import positions_m
-from cocoascout.survey.store import Store
 
 LONG_SIDE_PX = 1024
 TREE_RADIUS_M = 1.7

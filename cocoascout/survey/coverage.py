@@ -12,7 +12,7 @@ from cocoascout.core.camera import Pose, to_ground
 from cocoascout.core.frames import Frame
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
-from cocoascout.mapping.plots import Plot
+from cocoascout.field.plots import Plot
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M
 
 MIN_HOLE_M2 = 25.0

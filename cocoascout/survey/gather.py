@@ -8,8 +8,9 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
 from cocoascout.missions.card import Card
-from cocoascout.survey.pictures import Picture, prepare
-from cocoascout.survey.store import Store
+from cocoascout.results.records import Picture
+from cocoascout.results.store import Store
+from cocoascout.survey.pictures import prepare
 
 TRIES_PER_SPOT = 3
 SizeFor = Callable[[Frame], int]

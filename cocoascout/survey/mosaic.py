@@ -10,11 +10,11 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Mosaic
 from cocoascout.core.geo import Grid
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg, to_jpeg
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
 from cocoascout.models.pictures import scaled
 from cocoascout.survey.choose import NO_VIEW, Choice, Window
-from cocoascout.survey.pictures import from_jpeg, to_jpeg
 
 PX_PER_CELL = 5
 MAX_PIXELS = 16e6

@@ -10,17 +10,17 @@ from cocoascout.core.evidence import Site
 from cocoascout.core.frames import Frame
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.progress import Progress
+from cocoascout.results.records import Layout
+from cocoascout.results.store import Store, reading
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
 from cocoascout.survey.choose import choose
 from cocoascout.survey.mosaic import make_mosaic
-from cocoascout.survey.pictures import from_jpeg
-from cocoascout.survey.records import Layout
 from cocoascout.survey.sample import positions_m
 from cocoascout.survey.score import Judge, score, vote
 from cocoascout.survey.stopwatch import Stopwatch
-from cocoascout.survey.store import Store, reading
 
 
 def digest(*inputs: object) -> str:

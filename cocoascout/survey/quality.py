@@ -1,24 +1,16 @@
 """Whether a picture is sharp and well enough exposed to be judged."""
 
-from dataclasses import dataclass
-
 import cv2
 
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Cover
+from cocoascout.results.records import Quality
 
 LONG_SIDE_PX = 900
 """Pictures are measured at about this size, at which a pixel of a usual flight is what the canopy model needs."""
 MIN_SHARPNESS = 0.33
 BRIGHTNESS_RANGE = (22, 235)
 MIN_CONTRAST = 0.5
-
-
-@dataclass(frozen=True)
-class Quality:
-    sharpness: float
-    """Contrast over one pixel against that over four, in the worst direction: 0.25 if smeared, 0.5 or more if crisp."""
-    fault: Cover
 
 
 def measure(rgb: Rgb) -> Quality:

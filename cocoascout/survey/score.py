@@ -10,17 +10,17 @@ import numpy as np
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Cover, Mosaic, Site, View
 from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import Box, CanopyScorer, ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.pictures import scaled
+from cocoascout.results.records import Layout
+from cocoascout.results.store import Store
 from cocoascout.survey.boxes import boxes_around
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Scale, m_per_px
-from cocoascout.survey.pictures import from_jpeg
-from cocoascout.survey.records import Layout
-from cocoascout.survey.store import Store
 
 DOUBT = 0.75
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""

@@ -50,7 +50,7 @@ class Models:
 
     def learn(self, results: Sequence[Path], progress: Progress) -> None:
         """The new model is not used until it is adopted."""
-        from cocoascout.survey.learn import learn
+        from cocoascout.jobs.learn import learn
 
         name = f"local-{1 + max(map(_number, self.learnt()), default=0)}"
         learn(results, self.folder / name, progress=progress)

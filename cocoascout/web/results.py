@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from cocoascout.core.evidence import Evidence
-from cocoascout.mapping.field import FIELD_FILE, fingerprint, locked
-from cocoascout.mapping.findings import Findings, read_findings
-from cocoascout.mapping.publish import SUMMARY_FILE, publish
-from cocoascout.mapping.suspects import Status, Suspect
-from cocoascout.mapping.zones import Kind
-from cocoascout.survey import store
+from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.record import FIELD_FILE, fingerprint, locked
+from cocoascout.field.suspects import Status, Suspect
+from cocoascout.field.zones import Kind
+from cocoascout.results import store
+from cocoascout.results.publish import SUMMARY_FILE, publish
 from cocoascout.web.library import Entry
 
 Stamp = tuple[int, int, int]

@@ -8,7 +8,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
-from cocoascout.survey.store import load_evidence
+from cocoascout.results.store import load_evidence
 from cocoascout.web.jobs import Job, Task
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library
@@ -32,7 +32,7 @@ def perform(home: Path, job: Job, progress: Progress) -> None:
         models.learn([entry.results for name in job.arguments if (entry := surveys.find(name))], progress)
     elif entry := surveys.find(job.subject):
         if job.task == Task.DEMO:
-            from cocoascout.survey.demo import write_demo
+            from cocoascout.jobs.demo import write_demo
 
             progress(Message("Simulating a flight"), 0, 0)
             entry = _with_demo(entry, *write_demo(entry.folder / "flight"))
@@ -56,7 +56,7 @@ def _with_demo(entry: Entry, *paths: Path) -> Entry:
 
 
 def _check(entry: Entry, flight: Path, model: Path, progress: Progress) -> Check:
-    from cocoascout.survey.check import check_flight
+    from cocoascout.jobs.inspect import check_flight
 
     found = check_flight(flight, entry.path(entry.settings.plots), entry.settings.options, model, progress)
     check = Check(list(found.advice), [*found.findings, *found.assumptions])
@@ -68,7 +68,7 @@ def _check(entry: Entry, flight: Path, model: Path, progress: Progress) -> Check
 
 
 def _survey(entry: Entry, flight: Path, model: Path, progress: Progress) -> None:
-    from cocoascout.survey.pipeline import run_survey
+    from cocoascout.jobs.survey import run_survey
 
     given = entry.settings
     run_survey(

@@ -3,10 +3,10 @@ import json
 import pytest
 import shapely
 
-from cocoascout.mapping.publish import publish
-from cocoascout.survey import store
+from cocoascout.results import store
+from cocoascout.results.publish import publish
+from cocoascout.results.records import Source
 from cocoascout.survey.pictures import prepare
-from cocoascout.survey.records import Source
 from tests.mapping.farms import features, make_evidence, make_plot
 
 

@@ -11,7 +11,7 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.surface import Surface
-from cocoascout.mapping.plots import Plot
+from cocoascout.field.plots import Plot
 
 FRAME = LocalFrame(-5.7443, 6.9812)
 AWKWARD_NAME = "N'Guessan `Bouaflé` {{ 7*7 }} </script>"

@@ -6,8 +6,8 @@ from PIL import Image
 
 from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import View
-from cocoascout.mapping.field import Field
-from cocoascout.mapping.findings import assess
+from cocoascout.field.findings import assess
+from cocoascout.field.record import Field
 from cocoascout.mapping.pictures import best_pictures, surroundings
 from tests.mapping.farms import make_evidence, make_site
 

@@ -11,12 +11,12 @@ from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.mapping.field import Action
+from cocoascout.field.record import Action
 from cocoascout.mapping.layers import IMAGERY_BYTES, site_layers
 from cocoascout.mapping.pictures import as_jpeg
-from cocoascout.mapping.publish import publish, write_shared_map
 from cocoascout.mapping.survey_map import survey_map, without_names
-from cocoascout.mapping.verdicts import Verdict, record
+from cocoascout.results.publish import publish, write_shared_map
+from cocoascout.results.verdicts import Verdict, record
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True, "locale": "fr-CI"}

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from cocoascout.missions.options import CardOptions
+from cocoascout.results.store import load_evidence
 from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
-from cocoascout.survey.store import load_evidence
 from tests.stream.rig import Shuttle, command, from_outbreak_m, publishing, running, small_flight, wait_for, write_clip
 
 SECRET = b"s3cret"

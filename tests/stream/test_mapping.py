@@ -14,11 +14,12 @@ from cocoascout.core.camera import to_ground
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Fix
-from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.shapes import disc
-from cocoascout.mapping.zones import Kind
+from cocoascout.field.plots import Plot
+from cocoascout.field.shapes import disc
+from cocoascout.field.zones import Kind
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import load_model
+from cocoascout.results.store import writing
 from cocoascout.stream import results as results_module
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.analyst import Analyst
@@ -31,7 +32,6 @@ from cocoascout.stream.results import Results, opening_evidence
 from cocoascout.stream.telemetry import TelemetryLink
 from cocoascout.stream.video import Shot
 from cocoascout.survey.score import Judge
-from cocoascout.survey.store import writing
 from tests.stream.rig import Shuttle, from_outbreak_m, small_flight
 
 

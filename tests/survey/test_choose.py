@@ -8,8 +8,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
+from cocoascout.results.records import Layout
 from cocoascout.survey.choose import Scale, choose
-from cocoascout.survey.records import Layout
 from cocoascout.survey.score import vote
 
 LEVEL = Surface.level(0)

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from cocoascout.core.progress import silent
+from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.survey.pipeline import run_survey
 from cocoascout.web.app import create_app
 from cocoascout.web.guard import Access
 from cocoascout.web.jobs import Queue, State

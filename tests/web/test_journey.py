@@ -4,10 +4,10 @@ import pytest
 from filelock import FileLock
 from playwright.sync_api import expect
 
-from cocoascout.mapping.field import Action, Origin, read_field
-from cocoascout.mapping.publish import publish
-from cocoascout.mapping.rules import Rules
-from cocoascout.survey.store import load_evidence
+from cocoascout.field.record import Action, Origin, read_field
+from cocoascout.field.rules import Rules
+from cocoascout.results.publish import publish
+from cocoascout.results.store import load_evidence
 from cocoascout.web.app import running
 from cocoascout.web.guard import Access
 

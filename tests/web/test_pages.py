@@ -11,9 +11,9 @@ from urllib.parse import urljoin
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.mapping.field import Action, locked, read_field
-from cocoascout.mapping.publish import publish
-from cocoascout.survey.store import writing
+from cocoascout.field.record import Action, locked, read_field
+from cocoascout.results.publish import publish
+from cocoascout.results.store import writing
 from cocoascout.web.jobs import Queue
 from cocoascout.web.library import read_entry
 

@@ -24,8 +24,8 @@ def command(flights: Path, out: Path, card_options: CardOptions, **settings: Any
     Each subfolder of FLIGHTS is one flight. Run again, it surveys only those that are new, changed or failed, and
     redraws the district with the latest verdicts.
     """
+    from cocoascout.jobs.campaign import run_campaign
     from cocoascout.mapping.district.report import MAP_FILE, summary
-    from cocoascout.survey.campaign import run_campaign
 
     with progress_bars() as progress:
         district = run_campaign(flights, out, options=card_options, progress=progress, **settings)

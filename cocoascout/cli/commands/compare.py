@@ -17,9 +17,9 @@ def command(before: Path, after: Path, out: Path, ignore_dates: bool, as_json: b
 
     BEFORE and AFTER are results folders. Where BEFORE has confirmed outbreaks, their felling is checked too.
     """
+    from cocoascout.jobs.compare import run_compare
     from cocoascout.mapping.compare.report import MAP_FILE, summary
     from cocoascout.mapping.compare.words import describe
-    from cocoascout.survey.comparing import run_compare
 
     with progress_bars() as progress:
         comparison = run_compare(before, after, out, ignore_dates=ignore_dates, progress=progress)

@@ -14,13 +14,13 @@ from cocoascout.core.i18n import _
 def command(out: Path, live: bool, no_browser: bool) -> None:
     """Survey a small simulated flight, and open its map."""
     from cocoascout.cli.report import report
-    from cocoascout.survey.demo import write_demo
-    from cocoascout.survey.pipeline import run_survey
+    from cocoascout.jobs.demo import write_demo
+    from cocoascout.jobs.survey import run_survey
 
     note(_("This flight is simulated. It shows how the tool works, not how well it finds real disease."))
     if live:
         from cocoascout.cli.watching import attend
-        from cocoascout.stream.demo import watched_demo
+        from cocoascout.jobs.live_demo import watched_demo
 
         with ExitStack() as stack:
             with progress_bars() as progress:

@@ -9,7 +9,7 @@ from cocoascout.core.i18n import _
 @click.option("--json", "as_json", is_flag=True, help="Print the checks as a JSON list.")
 def command(as_json: bool) -> None:
     """Check the installation, with no network, and name the execution provider in use."""
-    from cocoascout.models.health import run_checks
+    from cocoascout.jobs.doctor import run_checks
 
     checks = list(run_checks())
     if as_json:

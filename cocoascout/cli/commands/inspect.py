@@ -12,8 +12,8 @@ from cocoascout.core.i18n import _
 from cocoascout.missions.options import CardOptions
 
 if TYPE_CHECKING:
+    from cocoascout.jobs.inspect import FlightCheck
     from cocoascout.missions.ledger import FileReport
-    from cocoascout.survey.check import FlightCheck
 
 FILES_LISTED = 30
 NAMES_PER_REASON = 3
@@ -30,7 +30,7 @@ def command(path: Path, plots: Path | None, model: str, as_json: bool, card_opti
 
     PATH is a folder, a zip, a photo, a video, an .SRT file or a flight log. Nothing is scored or written.
     """
-    from cocoascout.survey.check import check_flight
+    from cocoascout.jobs.inspect import check_flight
 
     with progress_bars() as progress:
         check = check_flight(path, plots, card_options, model, progress)

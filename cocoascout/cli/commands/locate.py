@@ -18,7 +18,7 @@ def command(results: Path, points: Path) -> None:
     (pixels from the top left). Its rows are printed in order with lon and lat added, empty where unknown.
     """
     from cocoascout.core.tables import as_cell, read_table
-    from cocoascout.survey.locate import Pixel, locate
+    from cocoascout.jobs.locate import Pixel, locate
 
     rows = read_table(points, {"file": ["fichier"], "x": [], "y": []}, {"time_s": ["temps_s"]})
     pixels = [

@@ -14,10 +14,10 @@ def command(results: Path, as_json: bool) -> None:
 
     For French sheets, run "cocoascout --lang fr orders DIR".
     """
-    from cocoascout.mapping.field import locked
+    from cocoascout.field.record import locked
     from cocoascout.mapping.order_sheets import write_orders
     from cocoascout.mapping.paper import number
-    from cocoascout.survey.store import reading
+    from cocoascout.results.store import reading
 
     with reading(results) as store, locked(results):
         orders, path = write_orders(results, store.evidence())

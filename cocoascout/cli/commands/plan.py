@@ -36,8 +36,8 @@ def command(source: Path, out: Path, model: str, only: tuple[str, ...], felling:
 
     Writes one mission file for each battery, and a preview map. Nothing is sent to an aircraft.
     """
+    from cocoascout.jobs.plan import make_plan
     from cocoascout.missions.plans.pattern import PlanOptions
-    from cocoascout.survey.planning import make_plan
 
     plan = make_plan(source, out, PlanOptions(**options), model=model, only=only, felling=felling)
     for route in plan.routes:

@@ -27,7 +27,7 @@ def command(
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     from cocoascout.cli.report import report
-    from cocoascout.survey.pipeline import run_survey
+    from cocoascout.jobs.survey import run_survey
 
     with progress_bars() as progress:
         findings = run_survey(

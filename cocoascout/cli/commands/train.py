@@ -51,12 +51,12 @@ def command(
     from cocoascout.models.training.dataset import read_dataset
     from cocoascout.models.training.recipes import recipe_named
     from cocoascout.models.training.train import TrainOptions, require_empty, train
-    from cocoascout.survey.store import FILE
+    from cocoascout.results.store import FILE
 
     require_empty(out)
     with progress_bars() as progress:
         if all((path / FILE).is_file() for path in data):
-            from cocoascout.survey.learn import learn
+            from cocoascout.jobs.learn import learn
 
             if recipe or m_per_px or quantise or backbone or size_px or epochs:
                 raise UserError("Training from verdicts takes no recipe or settings. Give only --out.")

@@ -19,10 +19,10 @@ def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent:
     FILE is CSV or XLSX with the columns id and verdict (confirmed or rejected, or the French), and optionally trees,
     lat, lon, note and scout. If any row is refused, nothing is recorded.
     """
-    from cocoascout.mapping.field import locked
-    from cocoascout.mapping.sheets import read_verdicts
-    from cocoascout.mapping.verdicts import record
-    from cocoascout.survey.store import reading
+    from cocoascout.field.record import locked
+    from cocoascout.results.sheets import read_verdicts
+    from cocoascout.results.store import reading
+    from cocoascout.results.verdicts import record
 
     if sheet is None and not kit:
         raise UserError("Give the scouts' sheet as FILE, or ask for a blank one with --kit.")
@@ -44,7 +44,7 @@ def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent:
                 note(_("An earlier verdict was reversed for: {ids}.", ids=", ".join(outcome.overturned)))
             note(outcome.findings.tally)
         if kit:
-            from cocoascout.mapping.kit import write_kit
+            from cocoascout.results.kit import write_kit
 
             for path in write_kit(results, evidence, spots, only_sent):
                 click.echo(path)

@@ -11,11 +11,11 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import Grid
+from cocoascout.field.outbreaks import CROWN_M2, SPECK_M2, heart
+from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
+from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.compare.ground import Ground
 from cocoascout.mapping.compare.register import Placed
-from cocoascout.mapping.outbreaks import CROWN_M2, SPECK_M2, heart
-from cocoascout.mapping.shapes import NOTHING, Shape, merged, polygons, traced
-from cocoascout.mapping.suspects import Status, Suspect
 
 CELL_M = 0.5
 EDGE_M = 1.5

@@ -9,14 +9,14 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.field.findings import Findings
+from cocoascout.field.shapes import Shape, merged, polygons, to_metres
+from cocoascout.field.suspects import Status, extent
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.compare.changes import Change, Outline, Survey, find_changes
 from cocoascout.mapping.compare.felling import Audit, plantable, sort_ground
 from cocoascout.mapping.compare.ground import Ground
 from cocoascout.mapping.compare.register import GPS_ERROR_M, Placed, register
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.shapes import Shape, merged, polygons, to_metres
-from cocoascout.mapping.suspects import Status, extent
-from cocoascout.mapping.zones import Kind
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from PIL import Image
 from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.files import write_text
 from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.field.outbreaks import heart
+from cocoascout.field.shapes import Shape, collection, feature, polygons, to_degrees
 from cocoascout.mapping.compare.changes import Change, Survey, Trend
 from cocoascout.mapping.compare.comparison import Comparison
 from cocoascout.mapping.compare.felling import Audit
@@ -19,10 +21,8 @@ from cocoascout.mapping.compare.register import Placed
 from cocoascout.mapping.compare.words import GROUNDS, OUTCOMES, TRENDS, Term
 from cocoascout.mapping.exports.tables import as_json, flown_on
 from cocoascout.mapping.layers import corners_of, site_layers
-from cocoascout.mapping.outbreaks import heart
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
 from cocoascout.mapping.pictures import as_jpeg
-from cocoascout.mapping.shapes import Shape, collection, feature, polygons, to_degrees
 
 COMPARISON_FILE, MAP_FILE = "comparison.json", "map.html"
 VERSION = 1

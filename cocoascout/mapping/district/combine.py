@@ -7,14 +7,14 @@ import numpy as np
 import shapely
 
 from cocoascout.core.i18n import Message
+from cocoascout.field.findings import PlotAreas, plot_areas
+from cocoascout.field.plots import Plot
+from cocoascout.field.rules import Rules
+from cocoascout.field.shapes import area_m2, merged, polygons, tidy
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind, Zone, draw_zones
 from cocoascout.mapping.district.flights import Flight
 from cocoascout.mapping.district.merge import Outbreak, merge_outbreaks
-from cocoascout.mapping.findings import PlotAreas, plot_areas
-from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.rules import Rules
-from cocoascout.mapping.shapes import area_m2, merged, polygons, tidy
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind, Zone, draw_zones
 
 SLIVER_M2 = 1.0
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import shapely
 
 from cocoascout.core.evidence import Cover, Evidence
+from cocoascout.field.plots import Plot
+from cocoascout.field.record import Origin, locked, read_field
+from cocoascout.field.rules import Rules
+from cocoascout.field.shapes import Shape, merged, polygons, traced
+from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.exports.tables import flown_on
-from cocoascout.mapping.field import Origin, locked, read_field
-from cocoascout.mapping.plots import Plot
-from cocoascout.mapping.rules import Rules
-from cocoascout.mapping.shapes import Shape, merged, polygons, traced
-from cocoascout.mapping.suspects import Status, Suspect
 
 ROUGH_M = 0.9
 """Takes the steps out of an outline traced along cells."""

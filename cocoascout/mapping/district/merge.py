@@ -9,11 +9,11 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from cocoascout.field.outbreaks import SPECK_M2
+from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, merged, tidy
+from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.compare.register import GPS_ERROR_M
 from cocoascout.mapping.district.flights import Flight
-from cocoascout.mapping.outbreaks import SPECK_M2
-from cocoascout.mapping.shapes import METRE_DEG, Shape, area_m2, merged, tidy
-from cocoascout.mapping.suspects import Status, Suspect
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import shapely
 
 from cocoascout.core.files import write_text
 from cocoascout.core.tables import as_cell
+from cocoascout.field.shapes import METRE_DEG, Shape, collection, feature, hectares, polygons
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.district.combine import District, Row
 from cocoascout.mapping.district.merge import Outbreak
 from cocoascout.mapping.exports.tables import as_json
 from cocoascout.mapping.layers import corners_of
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
-from cocoascout.mapping.shapes import METRE_DEG, Shape, collection, feature, hectares, polygons
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
 
 VERSION = 1
 MAP_FILE, SUMMARY_FILE, TABLE_FILE = "map.html", "campaign.json", "plots.csv"

@@ -8,10 +8,10 @@ from html import escape
 import shapely
 
 from cocoascout.core.i18n import _
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.shapes import Shape, polygons
+from cocoascout.field.findings import Findings
+from cocoascout.field.shapes import Shape, polygons
+from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.styles import STATUS_STYLES, ZONE_STYLES
-from cocoascout.mapping.suspects import Status, Suspect
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import shapely
 
+from cocoascout.field.findings import Findings
+from cocoascout.field.shapes import Shape, polygons
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.exports.tables import SUSPECT_COLUMNS
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.shapes import Shape, polygons
-from cocoascout.mapping.zones import Kind
 
 WGS84 = (
     'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],'

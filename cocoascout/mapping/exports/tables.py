@@ -10,10 +10,10 @@ import shapely
 
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.tables import as_cell
-from cocoascout.mapping.findings import Findings
-from cocoascout.mapping.shapes import collection, feature
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
+from cocoascout.field.findings import Findings
+from cocoascout.field.shapes import collection, feature
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
 
 SUMMARY_VERSION = 1
 SUSPECT_COLUMNS = {

@@ -13,9 +13,9 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import Surface
+from cocoascout.results.records import Layout
 from cocoascout.survey.align.links import Links
 from cocoascout.survey.align.solve import HEIGHT_RANGE_M, Solution, solve
-from cocoascout.survey.records import Layout
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, positions_m
 
 TAGGED_DOUBT = 0.35

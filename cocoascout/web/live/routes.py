@@ -86,8 +86,8 @@ def live_blueprint(desk: Desk) -> Blueprint:
 
     @live.get("/layers")
     def layers() -> dict[str, Any]:
+        from cocoascout.field.shapes import feature
         from cocoascout.mapping.layers import drawn, survey_layers
-        from cocoascout.mapping.shapes import feature
 
         live_map = current().saved_map if "saved" in request.args else current().map
         judged = feature(drawn(live_map.findings.judged), {"hectares": live_map.findings.judged_ha})

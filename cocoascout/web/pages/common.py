@@ -12,7 +12,7 @@ from flask import Response, abort, current_app, jsonify, redirect, request, send
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import language
-from cocoascout.mapping.field import locked
+from cocoascout.field.record import locked
 from cocoascout.web.jobs import Queue
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library, new_folder

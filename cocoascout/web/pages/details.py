@@ -5,10 +5,10 @@ from dataclasses import replace
 from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.i18n import _, language
-from cocoascout.mapping.plots import check_plots_near, read_plots
-from cocoascout.mapping.publish import SHARED_MAP_FILE, publish
-from cocoascout.mapping.rules import DEFAULT_RULES_FILE, read_rules
+from cocoascout.field.plots import check_plots_near, read_plots
+from cocoascout.field.rules import DEFAULT_RULES_FILE, read_rules
 from cocoascout.mapping.survey_map import survey_map, without_names
+from cocoascout.results.publish import SHARED_MAP_FILE, publish
 from cocoascout.web import uploads
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task

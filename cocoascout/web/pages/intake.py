@@ -8,9 +8,9 @@ from flask import Blueprint, Response, abort, jsonify, render_template, request
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
-from cocoascout.mapping.plots import read_plots
+from cocoascout.field.plots import read_plots
 from cocoascout.models.manifest import parse
-from cocoascout.survey import store
+from cocoascout.results import store
 from cocoascout.web import folders, uploads
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task

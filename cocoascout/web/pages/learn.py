@@ -7,7 +7,7 @@ from flask import Blueprint, Response, render_template, request
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
-from cocoascout.mapping.suspects import Status
+from cocoascout.field.suspects import Status
 from cocoascout.models.manifest import MANIFEST, read_manifest
 from cocoascout.web.jobs import Task
 from cocoascout.web.learnt import USUAL

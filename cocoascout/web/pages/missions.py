@@ -37,7 +37,7 @@ def plan_form() -> str:
 
 @pages.post("/plan")
 def plan() -> Response:
-    from cocoascout.survey.planning import make_plan
+    from cocoascout.jobs.plan import make_plan
 
     form = request.form
     numbers: dict[str, Any] = {name: value for name in TYPED_OPTIONS if (value := typed_number(name)) is not None}
@@ -62,7 +62,7 @@ def compare_form() -> str:
 
 @pages.post("/compare")
 def compare() -> Response:
-    from cocoascout.survey.comparing import run_compare
+    from cocoascout.jobs.compare import run_compare
 
     before, after = (survey_at(request.form[field]).folder for field in ("before", "after"))
     if before == after:

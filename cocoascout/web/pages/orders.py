@@ -2,8 +2,8 @@
 
 from flask import Blueprint, Response, abort, render_template
 
+from cocoascout.field.orders import work_orders
 from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers, order_papers
-from cocoascout.mapping.orders import work_orders
 from cocoascout.web.pages.common import attachment, printable, survey_at
 from cocoascout.web.results import Survey
 

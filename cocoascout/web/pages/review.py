@@ -5,12 +5,12 @@ from typing import Any
 import shapely
 from flask import Blueprint, Response, abort, jsonify, render_template, request
 
-from cocoascout.mapping.field import Action
-from cocoascout.mapping.findings import Findings
+from cocoascout.field.findings import Findings
+from cocoascout.field.record import Action
+from cocoascout.field.suspects import Suspect
 from cocoascout.mapping.layers import corners_of, drawn, survey_layers
 from cocoascout.mapping.pictures import best_pictures, data_url
-from cocoascout.mapping.suspects import Suspect
-from cocoascout.mapping.verdicts import FROM_THE_GROUND, Verdict, record
+from cocoascout.results.verdicts import FROM_THE_GROUND, Verdict, record
 from cocoascout.web.pages.common import changing, survey_at
 
 pages = Blueprint("review", __name__)

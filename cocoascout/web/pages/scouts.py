@@ -7,14 +7,14 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
-from cocoascout.mapping.field import Action, read_field
-from cocoascout.mapping.kit import KIT_FOLDER, write_kit
-from cocoascout.mapping.photos import add_photo, photos_of
+from cocoascout.field.record import Action, read_field
+from cocoascout.field.suspects import Status
 from cocoascout.mapping.pictures import best_pictures, data_url
-from cocoascout.mapping.sheets import read_verdicts
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.verdicts import FROM_THE_GROUND, Verdict, record
 from cocoascout.models.base import CloseupModel, OverheadModel
+from cocoascout.results.kit import KIT_FOLDER, write_kit
+from cocoascout.results.photos import add_photo, photos_of
+from cocoascout.results.sheets import read_verdicts
+from cocoascout.results.verdicts import FROM_THE_GROUND, Verdict, record
 from cocoascout.web.pages.common import (
     address,
     changing,

@@ -12,8 +12,8 @@ from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _, language
 from cocoascout.mapping.pictures import as_jpeg, ground_picture
-from cocoascout.mapping.publish import MAP_FILE
 from cocoascout.missions.options import CardOptions
+from cocoascout.results.publish import MAP_FILE
 from cocoascout.web import uploads
 from cocoascout.web.jobs import Job, State, Task
 from cocoascout.web.pace import SURVEY_STEPS

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from cocoascout.core.evidence import Cover
+from cocoascout.field.findings import assess
+from cocoascout.field.record import Field
+from cocoascout.field.suspects import Status
 from cocoascout.mapping.compare.changes import Trend
 from cocoascout.mapping.compare.comparison import compare
-from cocoascout.mapping.field import Field
-from cocoascout.mapping.findings import assess
-from cocoascout.mapping.suspects import Status
 from tests.mapping.farms import make_evidence, make_site
 
 BLURRED = [((-20, -20, 20, 20), Cover.BLURRED)]

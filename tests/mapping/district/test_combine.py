@@ -8,13 +8,13 @@ import shapely
 
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame
+from cocoascout.field.findings import assess
+from cocoascout.field.record import Field
+from cocoascout.field.rules import Rules
+from cocoascout.field.suspects import Status
+from cocoascout.field.zones import Kind
 from cocoascout.mapping.district.combine import combine
 from cocoascout.mapping.district.flights import Flight, ground_of
-from cocoascout.mapping.field import Field
-from cocoascout.mapping.findings import assess
-from cocoascout.mapping.rules import Rules
-from cocoascout.mapping.suspects import Status
-from cocoascout.mapping.zones import Kind
 from tests.mapping.farms import FRAME, make_evidence, make_plot, make_site
 
 PLOTS = [make_plot("West", (-50, -50, 0, 50)), make_plot("East", (0, -50, 50, 50))]

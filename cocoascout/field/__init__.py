@@ -1,0 +1,1 @@
+"""Plots, suspects, zones, verdicts, orders and rules."""

@@ -1,0 +1,66 @@
+"""From a raster of scores to the outlines of outbreaks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Site
+from cocoascout.core.geo import Grid
+from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
+
+SPECK_M2 = 3.0
+"""A third of one crown."""
+JOIN_M = 4.0
+"""Patches this close are one outbreak: it is the width of one tree that does not show its symptoms yet."""
+THINNEST_M = 0.9
+CROWN_M2 = 9.0
+
+
+@dataclass(frozen=True)
+class Support:
+    """What the flight says of an outline. Score and error are None on ground that was not judged."""
+
+    score: float | None = None
+    """The mean over its worst crown's worth of ground."""
+    views: int = 0
+    error_m: float | None = None
+
+
+def find_outbreaks(
+    grid: Grid, score: Array, threshold: float, *, ignore_m: Shape = NOTHING, speck_m2: float = SPECK_M2
+) -> list[Shape]:
+    """One outline for each outbreak, in the grid's metres. An outline may have several parts."""
+    patches = polygons(traced(grid, score >= threshold))
+    shapely.prepare(ignore_m)
+    touched = shapely.intersects(ignore_m, patches)
+    leftovers = polygons([_without(patch, ignore_m) for patch in patches[touched]])
+    # A thin rim around ground that is already settled is only two runs disagreeing about its edge.
+    leftovers = leftovers[~shapely.is_empty(shapely.buffer(leftovers, -THINNEST_M / 2))]
+    patches = np.concatenate([patches[~touched], leftovers])
+    patches = patches[shapely.area(patches) >= speck_m2]
+    groups = polygons(merged(shapely.buffer(patches, JOIN_M / 2, quad_segs=4)))
+    outlines = shapely.simplify(shapely.buffer(groups, 0.05 - JOIN_M / 2, quad_segs=4), grid.cell_m / 2)
+    return [_without(outline, ignore_m) for outline in outlines]
+
+
+def heart(outline_m: Shape) -> Shape:
+    """The point deepest inside an outline. A centroid can fall on healthy ground."""
+    return shapely.get_point(shapely.maximum_inscribed_circle(outline_m, 0.1), 0)
+
+
+def support(site: Site, outline_m: Shape) -> Support:
+    window, part = site.grid.window(shapely.get_coordinates(outline_m))
+    centres = part.centres()
+    inside = shapely.contains_xy(outline_m, centres[..., 0], centres[..., 1]) & np.isfinite(site.score[window])
+    if not inside.any():
+        return Support()
+    worst = np.sort(site.score[window][inside])[-max(1, round(CROWN_M2 / site.grid.cell_m**2)) :]
+    votes, errors_m = np.sort(site.votes[window][inside]), np.sort(site.error_m[window][inside])
+    middle = len(votes) // 2
+    return Support(round(float(worst.mean()), 3), int(votes[middle]), round(float(errors_m[middle]), 2))
+
+
+def _without(shape: Shape, ignore_m: Shape) -> Shape:
+    return shape.difference(ignore_m) if ignore_m.intersects(shape) else shape

@@ -1,0 +1,147 @@
+"""Many flights, one task each, and then one map of them all."""
+
+import hashlib
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cocoascout.core.errors import UserError, explain
+from cocoascout.core.files import write_text
+from cocoascout.core.i18n import Message, language, speaking
+from cocoascout.core.progress import Progress, silent
+from cocoascout.field.plots import Plot, read_plots
+from cocoascout.field.rules import read_rules
+from cocoascout.jobs.cluster import LOCAL, run_tasks
+from cocoascout.mapping.district.combine import District, combine
+from cocoascout.mapping.district.flights import ground_of, plots_within, read_flight
+from cocoascout.mapping.district.report import write_district
+from cocoascout.missions.options import CardOptions
+from cocoascout.models.loading import BUILTIN, load_model
+from cocoascout.results import store
+from cocoascout.results.publish import SUMMARY_FILE, publish
+
+STAMP_FILE = ".campaign"
+"""In a flight's results: a digest of what they were made from, written last."""
+NOT_FLIGHTS = (".", "$", "__MACOSX", "System Volume Information", "lost+found")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Paths are absolute, since a worker has its own working folder."""
+
+    flight: Path
+    out: Path
+    plots: Path | None
+    rules: Path | None
+    model: str | Path
+    options: CardOptions
+    language: str
+    stamp: str
+
+
+def run_campaign(
+    flights: Path,
+    out: Path,
+    *,
+    plots: Path | None = None,
+    model: str | Path = "canopy",
+    rules: Path | None = None,
+    options: CardOptions | None = None,
+    scheduler: str = LOCAL,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> District:
+    """Survey each subfolder that is new or has changed. A flight that fails is reported in the result."""
+    flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
+    folders = _flight_folders(flights, out)
+    plot_list = read_plots(plots) if plots else []
+    loaded = load_model(model, progress)  # here first, so that weights are fetched once and a bad model stops at once
+    model = loaded.folder.name if loaded.folder.parent == BUILTIN else loaded.folder.absolute()
+    rule_set = read_rules(rules) if rules else None
+    given = (loaded.fingerprint, options, [(p.label, p.farmer, p.shape.wkb) for p in plot_list])
+    settings = _digest(given, rule_set and (rule_set.figures(), rule_set.not_cocoa.wkb))
+    plots, rules = (path and path.absolute() for path in (plots, rules))
+    jobs = {
+        folder.name: Job(folder, out / folder.name, plots, rules, model, options, language(), _stamp(folder, settings))
+        for folder in folders
+    }
+    jobs = {name: job for name, job in jobs.items() if not _is_finished(job)}
+    out.mkdir(parents=True, exist_ok=True)
+    failures = {}
+    if jobs:
+        step = Message("Surveying {count} of {total} flights", count=len(jobs), total=len(folders))
+        progress(step, 0, len(jobs))
+        for done, (name, failure) in enumerate(run_tasks(survey_flight, jobs, scheduler, workers), 1):
+            if failure:
+                failures[name] = failure
+            progress(step, done, len(jobs))
+    return map_district(out, flights.resolve().name, plot_list, failures, progress)
+
+
+def survey_flight(job: Job) -> Message | None:
+    """One task, on a worker. Returns why it failed."""
+    from cocoascout.jobs.survey import run_survey
+
+    if not (job.flight.is_dir() and job.out.parent.is_dir()):
+        return Message("A worker cannot see the folders. Mount the shared storage at the same path on every machine.")
+    try:
+        with speaking(job.language):
+            run_survey(job.flight, job.out, model=job.model, rules=job.rules, options=job.options)
+            if job.plots:
+                # Given them all, each farm's map would show the rest of the district as unseen.
+                evidence = store.load_evidence(job.out)
+                publish(job.out, evidence, plots_within(read_plots(job.plots), ground_of(evidence)[0]))
+            write_text(job.out / STAMP_FILE, job.stamp)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        return message
+    return None
+
+
+def map_district(
+    out: Path, name: str, plots: Sequence[Plot], failures: Mapping[str, Message], progress: Progress = silent
+) -> District:
+    """Draw the district from every finished survey in `out`, with its verdicts as they stand now."""
+    folders, flights, failures = sorted(path.parent for path in out.glob(f"*/{SUMMARY_FILE}")), [], dict(failures)
+    for done, folder in enumerate(folders, 1):
+        try:
+            flights.append(read_flight(folder, store.load_evidence(folder)))
+        except (UserError, OSError, sqlite3.Error, ValueError, KeyError) as error:
+            (folder / STAMP_FILE).unlink(missing_ok=True)
+            damaged = Message("Its results are damaged. Run the campaign again.")
+            failures.setdefault(folder.name, explain(error) or damaged)
+        progress(Message("Drawing the district"), done, len(folders))
+    if not flights:
+        flight, reason = min(failures.items(), default=(name, Message("its results are not in the shared folder")))
+        raise UserError("No flight could be surveyed. For example, {flight}: {reason}", flight=flight, reason=reason)
+    district = combine(name, flights, plots, dict(sorted(failures.items())))
+    write_district(district, out)
+    return district
+
+
+def _flight_folders(flights: Path, out: Path) -> list[Path]:
+    folders = [path for path in sorted(flights.iterdir()) if path.is_dir() and not path.name.startswith(NOT_FLIGHTS)]
+    folders = [folder for folder in folders if folder.resolve() != out.resolve()]
+    among_flights = out.resolve() == flights.resolve() or any(f.resolve() in out.resolve().parents for f in folders)
+    if among_flights or (out / store.FILE).exists():
+        raise UserError("{folder} holds flights or a survey. Choose a folder of its own for the results.", folder=out)
+    if not folders:
+        raise UserError("{folder} has no subfolders. Put each flight in a folder of its own.", folder=flights)
+    return folders
+
+
+def _stamp(flight: Path, settings: str) -> str:
+    """From names and sizes, which are quick to list and survive copying."""
+    files = [path for path in sorted(flight.rglob("[!.]*")) if path.is_file()]
+    return _digest(settings, [(path.relative_to(flight).as_posix(), path.stat().st_size) for path in files])
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()
+
+
+def _is_finished(job: Job) -> bool:
+    stamp = job.out / STAMP_FILE
+    return (job.out / SUMMARY_FILE).is_file() and stamp.is_file() and stamp.read_bytes() == job.stamp.encode()

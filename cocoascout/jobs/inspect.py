@@ -1,0 +1,240 @@
+"""The check before leaving the farm: what a card holds, and what to fly again. Nothing is aligned or scored."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover
+from cocoascout.core.frames import Frame
+from cocoascout.core.i18n import Message
+from cocoascout.core.progress import Progress, silent
+from cocoascout.field.plots import Plot, check_plots, read_plots
+from cocoascout.missions.card import NO_OPTIONS, Card, read_card
+from cocoascout.missions.horizon import SHOWS_SKY
+from cocoascout.missions.ledger import FileReport, Kind
+from cocoascout.missions.options import CardOptions
+from cocoascout.models.loading import model_folder
+from cocoascout.models.manifest import Manifest, read_manifest
+from cocoascout.survey import quality
+from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
+from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, sample, split_sites
+
+SAMPLED_PICTURES = 24
+MIN_FORWARD_OVERLAP, MIN_SIDE_OVERLAP = 0.5, 0.3
+MAX_FAULTY_SHARE = 0.15
+MIN_CLEARANCE_M = 12
+HOLES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class FlightCheck:
+    """Figures come from the recorded heights, so on a slope they are rough. None is unknown."""
+
+    name: str
+    files: Sequence[FileReport]
+    assumptions: Sequence[Message]
+    max_m_per_px: float
+    """The coarsest that the model judges."""
+    simulated: bool = False
+    views: int = 0
+    """Photos and video frames that a survey would use."""
+    sites: int = 0
+    m_per_px: float | None = None
+    forward_overlap: float | None = None
+    side_overlap: float | None = None
+    sampled: int = 0
+    """Pictures that were decoded to count the next four."""
+    blurred: int = 0
+    badly_exposed: int = 0
+    unreadable: int = 0
+    at_horizon: int = 0
+    plots: Sequence[PlotCover] = ()
+    holes: Sequence[Hole] = ()
+    """Largest first."""
+    advice: Sequence[Message] = ()
+    """What to mend or fly again. With none, the team can leave."""
+
+    @property
+    def findings(self) -> list[Message]:
+        """The figures as sentences."""
+        return list(_findings(self))
+
+
+def check_flight(
+    path: Path,
+    plots: Path | None = None,
+    options: CardOptions = NO_OPTIONS,
+    model_name: str | Path = "canopy",
+    progress: Progress = silent,
+) -> FlightCheck:
+    """A card with nothing usable is no error here: its advice says what is missing."""
+    manifest, plot_list = read_manifest(model_folder(model_name)), read_plots(Path(plots)) if plots else []
+    with read_card(Path(path), options, progress) as card:
+        check = FlightCheck(card.name, card.files, card.assumptions, manifest.max_m_per_px, card.simulated)
+        try:
+            frames = card.require_frames()
+        except UserError as error:
+            return replace(check, advice=[error.message])
+        if manifest.m_per_px is not None:
+            sampled = sample(frames)
+            frames = [spot[0] for spot in sampled.spots]
+            check = _with_reasons(check, {skipped.file: skipped.reason for skipped in sampled.skipped}, is_spare=True)
+        if not frames:
+            return replace(check, advice=[Message("The camera never looks down. Fly again with it straight down.")])
+        check = _with_quality(replace(check, views=len(frames)), card, frames, progress)
+    if manifest.m_per_px is None:
+        return replace(check, advice=list(_picture_advice(check)))
+    used = {report.file for report in check.files if not report.reason}
+    if frames := [frame for frame in frames if frame.file in used]:
+        check = _with_geometry(replace(check, views=len(frames)), frames, plot_list)
+    return replace(check, advice=[*_picture_advice(check), *_flying_advice(check, frames, plot_list, manifest)])
+
+
+def _with_reasons(check: FlightCheck, reasons: dict[str, Message], is_spare: bool = False) -> FlightCheck:
+    files = [replace(r, reason=reasons[r.file], is_spare=is_spare) if r.file in reasons else r for r in check.files]
+    return replace(check, files=files)
+
+
+def _with_quality(check: FlightCheck, card: Card, frames: Sequence[Frame], progress: Progress) -> FlightCheck:
+    chosen = frames[:: math.ceil(len(frames) / SAMPLED_PICTURES)]
+    faults, refused = [], []
+    for done, (frame, rgb) in enumerate(card.pictures(chosen, lambda _: quality.LONG_SIDE_PX), 1):
+        if not isinstance(rgb, Message):
+            faults.append(quality.measure(rgb).fault)
+        else:
+            refused.append((frame, rgb))
+        progress(Message("Checking sharpness"), done, len(chosen))
+    for frame, reason in refused:
+        if frame.time_s is None:
+            check = _with_reasons(check, {frame.file: reason}, is_spare=reason == SHOWS_SKY)
+    at_horizon = sum(reason == SHOWS_SKY for _, reason in refused)
+    return replace(
+        check,
+        sampled=len(chosen),
+        blurred=faults.count(Cover.BLURRED),
+        badly_exposed=faults.count(Cover.BADLY_EXPOSED),
+        unreadable=len(refused) - at_horizon,
+        at_horizon=at_horizon,
+    )
+
+
+def _with_geometry(check: FlightCheck, frames: Sequence[Frame], plots: Sequence[Plot]) -> FlightCheck:
+    sites = [Footprints.of(site, site_frames) for site, site_frames in split_sites(frames)]
+    covers = [site.cover(plots) for site in sites]
+    forward = [overlap for site in sites for overlap in site.forward_overlaps()]
+    side = [overlap for site in sites for overlap in site.side_overlaps()]
+    assumed = []
+    if any(frame.fix.height_above_takeoff_m is None for frame in frames):
+        assumed = [
+            Message("Where no height is recorded, this check assumes {height} m.", height=round(ASSUMED_HEIGHT_M))
+        ]
+    return replace(
+        check,
+        assumptions=[*check.assumptions, *assumed],
+        sites=len(sites),
+        m_per_px=median(map(_m_per_px, frames)),
+        forward_overlap=median(forward) if forward else None,
+        side_overlap=median(side) if len(side) > 1 else None,
+        plots=[cover for plot_covers, _ in covers for cover in plot_covers],
+        holes=sorted((hole for _, holes in covers for hole in holes), key=lambda hole: -hole.area_m2),
+    )
+
+
+def _m_per_px(frame: Frame) -> float:
+    return clearance_m(frame) / frame.camera.focal_px
+
+
+def _picture_advice(check: FlightCheck) -> Iterator[Message]:
+    if lost := [report for report in check.files if report.is_lost]:
+        yield Message(
+            "Photos or videos that cannot be used: {count}. For example, {file}: {reason}",
+            count=len(lost),
+            file=lost[0].file,
+            reason=lost[0].reason,
+        )
+    elif check.unreadable:
+        yield Message("Parts of the video are damaged or not in true colour. Play it, and copy it again.")
+    if check.at_horizon > check.sampled / 3:
+        yield Message("Many pictures show the horizon. Fly again with the camera straight down.")
+    if check.blurred > MAX_FAULTY_SHARE * check.sampled:
+        yield Message("Many pictures are blurred. Fly again, slower or with a faster shutter, and check the focus.")
+    if check.badly_exposed > MAX_FAULTY_SHARE * check.sampled:
+        yield Message("Many pictures are too dark or too bright. Fly again with automatic exposure, in daylight.")
+
+
+def _flying_advice(
+    check: FlightCheck, frames: Sequence[Frame], plots: Sequence[Plot], manifest: Manifest
+) -> Iterator[Message]:
+    if not frames:
+        return
+    coarse = [frame for frame in frames if _m_per_px(frame) > manifest.max_m_per_px]
+    if len(coarse) > MAX_FAULTY_SHARE * len(frames):
+        ceiling_m = ASSUMED_CANOPY_M + 0.9 * manifest.max_m_per_px * coarse[0].camera.focal_px
+        yield Message("The pictures are too coarse to judge. Fly again below {height} m.", height=int(ceiling_m))
+    if median(map(clearance_m, frames)) < MIN_CLEARANCE_M:
+        yield Message("The flight is low above take-off. Unless the farm lies well below that, fly again higher.")
+    if check.forward_overlap is None:
+        yield Message("One picture of a place is too few. Fly strips over it, with pictures that overlap.")
+    elif check.forward_overlap < MIN_FORWARD_OVERLAP:
+        yield Message("Each picture overlaps the next too little. Fly again, slower or with photos more often.")
+    if check.side_overlap is not None and check.side_overlap < MIN_SIDE_OVERLAP:
+        yield Message("The strips overlap too little. Fly a strip between each pair.")
+    try:
+        check_plots(plots, np.array([(frame.fix.lon, frame.fix.lat) for frame in frames]))
+    except UserError as error:
+        yield error.message
+    else:
+        if not check.plots and any(plot.shape.area for plot in plots):
+            yield Message("The flight passes over none of the plots. Check the plot file, or fly the plot.")
+    for hole in check.holes[:HOLES_NAMED]:
+        place = f"{hole.lat:.5f}, {hole.lon:.5f}" + (f" ({hole.plot})" if hole.plot else "")
+        yield Message("Fly again over {place}: {area} m² are in no picture.", place=place, area=round(hole.area_m2))
+    if len(check.holes) > HOLES_NAMED:
+        yield Message("Smaller holes in the coverage: {count}.", count=len(check.holes) - HOLES_NAMED)
+
+
+def _findings(check: FlightCheck) -> Iterator[Message]:
+    used = [report.kind for report in check.files if not report.reason]
+    yield Message(
+        "Photos: {photos}. Videos: {videos}. Flight logs: {logs}. Files left out: {skipped}.",
+        photos=used.count(Kind.PHOTO),
+        videos=used.count(Kind.VIDEO),
+        logs=used.count(Kind.LOG),
+        skipped=len(check.files) - len(used),
+    )
+    if check.simulated:
+        yield Message("This flight is simulated.")
+    if check.sites > 1:
+        yield Message("Separate sites: {count}.", count=check.sites)
+    if check.m_per_px is not None:
+        yield Message(
+            "Ground resolution: about {found} cm per pixel (the model judges up to {limit}).",
+            found=round(100 * check.m_per_px, 1),
+            limit=round(100 * check.max_m_per_px),
+        )
+    if check.forward_overlap is not None:
+        yield Message("Overlap along the strips: {percent}%.", percent=round(100 * check.forward_overlap))
+    if check.side_overlap is not None:
+        yield Message("Overlap between strips: {percent}%.", percent=round(100 * check.side_overlap))
+    if check.sampled:
+        yield Message(
+            "Pictures checked: {sampled} of {views}. Blurred: {blurred}. Too dark or bright: {exposed}.",
+            sampled=check.sampled,
+            views=max(check.views, check.sampled),
+            blurred=check.blurred,
+            exposed=check.badly_exposed,
+        )
+    if check.sites and not check.plots:
+        yield Message("With no plot boundary, only holes within the flight are looked for.")
+    for cover in check.plots:
+        yield Message(
+            "{plot} ({hectares} ha): {percent}% photographed.",
+            plot=cover.plot,
+            hectares=round(cover.hectares, 2),
+            percent=math.floor(100 * cover.covered_share + 1e-6),
+        )

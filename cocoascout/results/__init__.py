@@ -1,0 +1,1 @@
+"""The results folder: both databases, the lock, recording and rendering."""

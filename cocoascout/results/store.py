@@ -1,0 +1,190 @@
+"""`survey.sqlite`: a survey's finished work, so that it can resume, and its evidence. See `docs/results.md`."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from cocoascout.core.arrays import Rgb
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover, Evidence, View
+from cocoascout.core.jpeg import from_jpeg
+from cocoascout.core.matching import Features
+from cocoascout.core.scoring import ScoreGrid
+from cocoascout.results import columns
+from cocoascout.results.records import Layout, Picture, Quality, Source
+
+FILE = "survey.sqlite"
+VERSION = 1
+COMMIT_EVERY_S = 0.5
+SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+CREATE TABLE pictures (key TEXT PRIMARY KEY, long_side_px INTEGER, sharpness REAL, fault INTEGER, features BLOB,
+                       jpeg BLOB);
+CREATE TABLE layouts (key TEXT PRIMARY KEY, json TEXT, arrays BLOB);
+CREATE TABLE observations (run TEXT, key TEXT, box TEXT, arrays BLOB, PRIMARY KEY (run, key));
+CREATE TABLE sites (position INTEGER PRIMARY KEY, json TEXT, arrays BLOB, mosaic BLOB);
+CREATE TABLE survey (only INTEGER PRIMARY KEY CHECK (only = 1), json TEXT);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+@dataclass
+class Store:
+    """Use it from the thread that opened it."""
+
+    folder: Path
+    database: sqlite3.Connection
+    committed_s: float
+
+    def _write(self, statement: str, *values: object) -> None:
+        self.database.execute(statement, values)
+        if time.monotonic() - self.committed_s > COMMIT_EVERY_S:
+            self.commit()
+
+    def commit(self) -> None:
+        self.database.commit()
+        self.committed_s = time.monotonic()
+
+    def add_picture(self, key: str, picture: Picture) -> None:
+        quality, features = picture.quality, columns.pack(**vars(picture.features))
+        values = key, picture.long_side_px, quality.sharpness, quality.fault, features, picture.jpeg
+        self._write("REPLACE INTO pictures VALUES (?, ?, ?, ?, ?, ?)", *values)
+
+    def picture_sizes_px(self) -> dict[str, int]:
+        return dict(self.database.execute("SELECT key, long_side_px FROM pictures"))
+
+    def qualities(self) -> dict[str, Quality]:
+        rows = self.database.execute("SELECT key, sharpness, fault FROM pictures")
+        return {key: Quality(sharpness, Cover(fault)) for key, sharpness, fault in rows}
+
+    def features(self, key: str) -> Features:
+        (blob,) = self.database.execute("SELECT features FROM pictures WHERE key = ?", (key,)).fetchone()
+        return Features(**columns.unpack(blob))
+
+    def jpeg(self, key: str) -> bytes:
+        return bytes(self.database.execute("SELECT jpeg FROM pictures WHERE key = ?", (key,)).fetchone()[0])
+
+    def add_layout(self, key: str, layout: Layout) -> None:
+        data = columns.geometry_json(layout) | columns.notes_json(layout)
+        self._write(
+            "REPLACE INTO layouts VALUES (?, ?, ?)", key, json.dumps(data), columns.pack(up_m=layout.surface.up_m)
+        )
+        self.commit()
+
+    def layout(self, key: str) -> Layout | None:
+        for text, blob in self.database.execute("SELECT json, arrays FROM layouts WHERE key = ?", (key,)):
+            data = json.loads(text)
+            return Layout(**columns.geometry(data, columns.unpack(blob)["up_m"]), **columns.notes(data))
+        return None
+
+    def add_observation(self, run: str, key: str, scores: ScoreGrid) -> None:
+        box = json.dumps([int(edge) for edge in scores.box_px])
+        self._write("REPLACE INTO observations VALUES (?, ?, ?, ?)", run, key, box, columns.pack(score=scores.score))
+
+    def observation(self, run: str, key: str) -> ScoreGrid | None:
+        rows = self.database.execute("SELECT box, arrays FROM observations WHERE run = ? AND key = ?", (run, key))
+        return next((ScoreGrid(tuple(json.loads(box)), columns.unpack(blob)["score"]) for box, blob in rows), None)
+
+    def save(self, evidence: Evidence, source: Source) -> None:
+        """Replace the evidence in one step."""
+        self.commit()
+        names = ("survey_id", "name", "flown_s", "model", "threshold", "closeups", "simulated", "seconds")
+        data = (
+            {name: getattr(evidence, name) for name in names}
+            | columns.notes_json(evidence)
+            | {"source": asdict(source)}
+        )
+        with self.database as database:
+            database.execute("REPLACE INTO survey VALUES (1, ?)", (json.dumps(data),))
+            database.execute("DELETE FROM sites")
+            database.executemany("INSERT INTO sites VALUES (NULL, ?, ?, ?)", map(columns.site_row, evidence.sites))
+
+    def finish(self, evidence: Evidence, source: Source) -> None:
+        """Save the evidence, and drop the work that it does not rest on."""
+        self.save(evidence, source)
+        keys = json.dumps([view.key for site in evidence.sites for view in site.views])
+        with self.database as database:
+            database.execute("DELETE FROM pictures WHERE key NOT IN (SELECT value FROM json_each(?))", (keys,))
+            database.execute("DELETE FROM observations WHERE run != ?", (source.run,))
+
+    def _header(self) -> dict[str, Any] | None:
+        return next((json.loads(text) for (text,) in self.database.execute("SELECT json FROM survey")), None)
+
+    def source(self) -> Source | None:
+        """None until a survey has finished here."""
+        header = self._header()
+        return Source(**header["source"]) if header else None
+
+    def evidence(self) -> Evidence:
+        with self.database:
+            self.database.execute("BEGIN")  # both reads see the same survey, even while another finishes
+            data = self._header()
+            rows = self.database.execute("SELECT json, arrays, mosaic FROM sites ORDER BY position").fetchall()
+        if data is None:
+            raise UserError("The survey in {folder} did not finish. Run it again: it resumes.", folder=self.folder)
+        del data["source"]
+        sites = [columns.site(*row) for row in rows]
+        return Evidence(**data | columns.notes(data), sites=sites, picture=partial(read_picture, self.folder))
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Store]:
+    if not (folder / FILE).is_file():
+        raise UserError("{folder} holds no survey. Name the folder that was given to --out.", folder=folder)
+    with _opened(folder) as store:
+        if _version(store) == 0:
+            raise UserError("The survey in {folder} did not finish. Run it again: it resumes.", folder=folder)
+        yield store
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """One writer at a time. What was added is kept even if the block fails or is cancelled."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".survey.lock").acquire(timeout=0)
+    except Timeout:
+        raise UserError(
+            "Another survey is writing to {folder}. Wait for it, or choose another folder.", folder=folder
+        ) from None
+    with lock, _opened(folder) as store:
+        if _version(store) == 0:
+            store.database.executescript(SCHEMA)
+        try:
+            yield store
+        finally:
+            store.commit()
+
+
+def load_evidence(folder: Path) -> Evidence:
+    with reading(folder) as store:
+        return store.evidence()
+
+
+def read_picture(folder: Path, view: View) -> Rgb:
+    with reading(folder) as store:
+        return from_jpeg(store.jpeg(view.key))
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[Store]:
+    with closing(sqlite3.connect(folder / FILE, timeout=60)) as database:
+        yield Store(folder, database, time.monotonic())
+
+
+def _version(store: Store) -> int:
+    version: int = store.database.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise UserError("{folder} was written by a newer cocoascout. Upgrade to open it.", folder=store.folder)
+    return version

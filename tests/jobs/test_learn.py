@@ -1,0 +1,80 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+
+from cocoascout.core.errors import UserError
+from cocoascout.field.record import Action
+from cocoascout.jobs.learn import learn
+from cocoascout.jobs.survey import run_survey
+from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.farm import Outbreak, grow_farm
+from cocoascout.missions.simulated.flight import SimulatedFlight
+from cocoascout.models.canopy.refit import Flagged, comparison
+from cocoascout.models.manifest import read_manifest
+from cocoascout.results.store import load_evidence
+from cocoascout.results.verdicts import Verdict, record
+
+OUTBREAKS = (Outbreak(-16, 16, 5), Outbreak(16, 14, 4, "yellowing"), Outbreak(0, -16, 3.5))
+BLOSSOMS_M = ((0, 20), (0, 3), (-17, -2), (17, -3), (-18, -19), (18, -19))
+
+
+def fly_over_blossom(seed, folder):
+    """A farm with trees in cream blossom, which the built-in model takes for dead ones."""
+    farm, rng = grow_farm(seed, side_m=50, margin_m=20, m_per_px=0.05, outbreaks=OUTBREAKS), np.random.default_rng(seed)
+    image = farm.image.copy()
+    for centre_m in BLOSSOMS_M:
+        flowers_m = centre_m + rng.normal(0, 1.1, (450, 2))
+        for xy_px in (flowers_m * (1, -1) / farm.m_per_px + len(image) / 2).astype(int).tolist():
+            cv2.circle(image, xy_px, 2, (np.array([215, 205, 150]) * rng.uniform(0.7, 1.1)).tolist(), -1)
+    flight = SimulatedFlight(replace(farm, image=image), seed=seed, size_px=(800, 600))
+    write_stills(flight, folder)
+    return flight
+
+
+def suspects_at(findings, flight, places_m):
+    points = shapely.points(flight.frame.to_lonlat(np.array(places_m, float)))
+    return [next((s.id for s in findings.suspects if s.outline.dwithin(point, 2e-5)), None) for point in points]
+
+
+def test_verdicts_remove_a_kind_of_false_suspect_from_another_farm_and_lose_no_outbreak(tmp_path):
+    centres_m = [(outbreak.east_m, outbreak.north_m) for outbreak in OUTBREAKS]
+    first, results = fly_over_blossom(21, tmp_path / "first"), tmp_path / "results"
+    findings = run_survey(tmp_path / "first", results)
+    rejected, confirmed = suspects_at(findings, first, BLOSSOMS_M), suspects_at(findings, first, centres_m)
+    rejected = list(filter(None, rejected))
+    assert len(rejected) >= 5
+    assert all(confirmed)
+    verdicts = [Verdict(name, Action.REJECTED) for name in rejected] + [Verdict(confirmed[0], Action.CONFIRMED)]
+    record(results, load_evidence(results), verdicts)
+
+    command = ["train", str(results), "--out", str(tmp_path / "local")]
+    without_torch = (
+        "import sys; from cocoascout.cli.main import cli; cli(standalone_mode=False); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", without_torch, *command], check=True)
+    compared = comparison(read_manifest(tmp_path / "local"))
+    assert (compared.confirmed, compared.rejected) == (1, len(rejected))
+    assert (compared.old, compared.new) == (Flagged(found=1, false=len(rejected)), Flagged(found=1, false=0))
+
+    second = fly_over_blossom(22, tmp_path / "second")
+    before = run_survey(tmp_path / "second", tmp_path / "again")
+    assert sum(map(bool, suspects_at(before, second, BLOSSOMS_M))) >= 4
+    after = run_survey(tmp_path / "second", tmp_path / "again", model=tmp_path / "local")
+    assert not any(suspects_at(after, second, BLOSSOMS_M))
+    assert all(suspects_at(after, second, centres_m))
+
+
+def test_too_few_verdicts_are_refused_and_leave_nothing(flown, tmp_path):
+    with pytest.raises(UserError, match="there are 0"):
+        learn([flown.results], tmp_path / "local")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_folder_that_holds_files_is_not_written_over(flown):
+    with pytest.raises(UserError, match="already holds files"):
+        learn([flown.results], flown.results)
