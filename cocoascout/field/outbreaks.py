@@ -45,7 +45,7 @@ def find_outbreaks(
     return [_without(outline, ignore_m) for outline in outlines]
 
 
-def heart(outline_m: Shape) -> Shape:
+def deepest_point(outline_m: Shape) -> Shape:
     """The point deepest inside an outline. A centroid can fall on healthy ground."""
     return shapely.get_point(shapely.maximum_inscribed_circle(outline_m, 0.1), 0)
 

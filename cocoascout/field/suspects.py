@@ -10,7 +10,7 @@ import shapely
 
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.field.ids import new_id, recognise
-from cocoascout.field.outbreaks import SPECK_M2, Support, find_outbreaks, heart, support
+from cocoascout.field.outbreaks import SPECK_M2, Support, deepest_point, find_outbreaks, support
 from cocoascout.field.record import Action, Event, Field, Origin, Place
 from cocoascout.field.shapes import Shape, frame_at, merged, polygons, to_degrees, to_metres
 
@@ -119,7 +119,7 @@ def describe(
     site = site_of(evidence, place.outline)
     frame = site.frame if site and abs(site.frame.lon - place.outline.bounds[0]) < 1 else frame_at(place.outline)
     outline_m = to_metres(frame, place.outline)
-    lon, lat = frame.to_lonlat(shapely.get_coordinates(heart(outline_m))[0]).round(8).tolist()
+    lon, lat = frame.to_lonlat(shapely.get_coordinates(deepest_point(outline_m))[0]).round(8).tolist()
     seen = support(site, outline_m) if site and frame is site.frame else Support()
     holders = plots.query(shapely.Point(lon, lat), "intersects")
     return Suspect(

@@ -10,14 +10,15 @@ from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message, language, speaking
 from cocoascout.core.progress import Progress, silent
-from cocoascout.field.plots import Plot, read_plots
-from cocoascout.field.rules import read_rules
+from cocoascout.field.plots import Plot
 from cocoascout.jobs.cluster import LOCAL, run_tasks
 from cocoascout.mapping.district.combine import District, combine
 from cocoascout.mapping.district.flights import ground_of, plots_within, read_flight
 from cocoascout.mapping.district.report import write_district
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import BUILTIN, load_model
+from cocoascout.readers.plot_files import read_plots
+from cocoascout.readers.rules_file import read_rules
 from cocoascout.results import store
 from cocoascout.results.publish import SUMMARY_FILE, publish
 

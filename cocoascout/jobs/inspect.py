@@ -13,13 +13,14 @@ from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
-from cocoascout.field.plots import Plot, check_plots, read_plots
+from cocoascout.field.plots import Plot, check_plots
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
 from cocoascout.missions.horizon import SHOWS_SKY
 from cocoascout.missions.ledger import FileReport, Kind
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import Manifest, read_manifest
+from cocoascout.readers.plot_files import read_plots
 from cocoascout.survey import quality
 from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, sample, split_sites

@@ -14,7 +14,7 @@ from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.findings import read_findings
-from cocoascout.field.outbreaks import heart
+from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import to_metres
 from cocoascout.field.suspects import Status, Suspect, site_of
 from cocoascout.models.canopy.model import CanopyModel
@@ -30,7 +30,7 @@ MOST_PLACES = 200
 """Beyond this, each survey gives its share, so that learning stays quick."""
 VIEWS = 3
 REACH_M = 8.0
-"""Of a larger place, only the ground this near its heart is used."""
+"""Of a larger place, only the ground this near its deepest point is used."""
 STEP_M = 0.4
 
 
@@ -77,7 +77,7 @@ def _examples(judged: Judged, scale: Scale) -> Iterator[Example]:
     if site is None:
         return
     outline_m = to_metres(site.frame, judged.place.outline)
-    centre_m = shapely.get_coordinates(heart(outline_m))[0]
+    centre_m = shapely.get_coordinates(deepest_point(outline_m))[0]
     steps_m = np.arange(-REACH_M, REACH_M, STEP_M)
     xy_m = centre_m + np.stack(np.meshgrid(steps_m, steps_m), -1).reshape(-1, 2)
     xy_m = xy_m[shapely.contains_xy(outline_m, *xy_m.T)]

@@ -11,7 +11,7 @@ from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
 from cocoascout.field.findings import read_findings
-from cocoascout.field.plots import Plot, read_plots
+from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import Shape, area_m2, merged, polygons
 from cocoascout.field.suspects import Status, extent
 from cocoascout.field.zones import Kind
@@ -22,6 +22,7 @@ from cocoascout.missions.plans.pattern import LOWEST_M, SHUTTER_PER_S, Pattern, 
 from cocoascout.missions.plans.sorties import plan_sorties
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
+from cocoascout.readers.plot_files import read_plots
 
 PLOT_MARGIN_M, REVISIT_MARGIN_M = 10.0, 2.0
 """Boundaries are rough and removal zones cross them, while a survey has already placed its suspects."""

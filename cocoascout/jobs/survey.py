@@ -14,13 +14,14 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.findings import Findings
-from cocoascout.field.plots import check_plots, read_plots
+from cocoascout.field.plots import check_plots
 from cocoascout.field.record import locked
-from cocoascout.field.rules import read_rules
 from cocoascout.missions.card import Card, read_card
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.models.loading import load_model
+from cocoascout.readers.plot_files import read_plots
+from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.publish import SUMMARY_FILE, publish
 from cocoascout.results.records import LIVE_RUN, Layout, Source
 from cocoascout.results.store import Store, read_picture, writing

@@ -23,7 +23,7 @@ from cocoascout.field.suspects import Suspect, site_of
 CONTEXT_M = 5.0
 """Healthy trees are shown on each side of the outline, to compare it with."""
 WIDEST_VIEW_M = 30.0
-"""Of a larger outbreak only the heart is shown, since one photo may not hold it and crowns would be specks."""
+"""Of a larger outbreak only the middle is shown, since one photo may not hold it and crowns would be specks."""
 SURROUNDINGS_M = 60.0
 CLOSEUP_WITHIN_M = 2.0
 CANDIDATES = 12

@@ -15,13 +15,13 @@ from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.findings import Findings
-from cocoascout.field.plots import read_plots
-from cocoascout.field.rules import read_rules
 from cocoascout.missions.kinds import SIMULATED_MARK
 from cocoascout.missions.options import CAMERA_FILE, LENS_RANGES, CardOptions
 from cocoascout.missions.simulated.card import NOTICE
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
+from cocoascout.readers.plot_files import read_plots
+from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.store import writing
 from cocoascout.stream import recording
 from cocoascout.stream.addresses import MavlinkAddress, VideoAddress

@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from cocoascout.core.geo import Grid
-from cocoascout.field.outbreaks import find_outbreaks, heart
+from cocoascout.field.outbreaks import deepest_point, find_outbreaks
 from cocoascout.field.shapes import traced
 from tests.mapping.farms import make_site
 
@@ -37,7 +37,7 @@ def test_an_outline_keeps_the_place_and_size_of_its_patch():
 def test_the_point_of_a_ring_is_on_sick_trees():
     (ring,) = outlines(*[(12 * np.cos(turn), 12 * np.sin(turn), 2.5) for turn in np.arange(0, 6.2, 0.25)])
     assert not ring.contains(ring.centroid)
-    assert heart(ring).distance(shapely.Point(0, 0)) == pytest.approx(12, abs=1)
+    assert deepest_point(ring).distance(shapely.Point(0, 0)) == pytest.approx(12, abs=1)
 
 
 @pytest.mark.parametrize("seed", range(5))

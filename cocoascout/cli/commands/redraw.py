@@ -14,9 +14,10 @@ from cocoascout.cli.console import EXISTING_FILE, EXISTING_FOLDER, note
 @click.option("--no-names", is_flag=True, help="Also write map-to-share.html, which holds no names.")
 def command(results: Path, plots: Path | None, rules: Path | None, no_names: bool) -> None:
     """Draw a survey's map and exports again, without the flight. Verdicts are kept."""
-    from cocoascout.field.plots import check_plots_near, read_plots
+    from cocoascout.field.plots import check_plots_near
     from cocoascout.field.record import locked
-    from cocoascout.field.rules import read_rules
+    from cocoascout.readers.plot_files import read_plots
+    from cocoascout.readers.rules_file import read_rules
     from cocoascout.results.publish import MAP_FILE, publish, write_shared_map
     from cocoascout.results.store import reading
 

@@ -11,7 +11,7 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import Grid
-from cocoascout.field.outbreaks import CROWN_M2, SPECK_M2, heart
+from cocoascout.field.outbreaks import CROWN_M2, SPECK_M2, deepest_point
 from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
 from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.compare.ground import Ground
@@ -145,7 +145,7 @@ def _judge(
         trend = Trend.NEW if is_new else Trend.BORDERLINE if seen_before else Trend.FIRST_SEEN
     elif gained_m.area >= CROWN_M2:
         # An outbreak that has appeared on or beside a speck did not grow from it.
-        apart = before_m.area < CROWN_M2 or heart(after_m).distance(before_m) > tolerance_m
+        apart = before_m.area < CROWN_M2 or deepest_point(after_m).distance(before_m) > tolerance_m
         trend = Trend.NEW if apart and gained_m.area > before_m.area and not _confirmed(was) else Trend.GROWN
     elif not seen_after:
         trend = Trend.NOT_SEEN

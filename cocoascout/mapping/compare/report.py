@@ -11,7 +11,7 @@ from PIL import Image
 from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.files import write_text
 from cocoascout.core.geo import Grid, LocalFrame
-from cocoascout.field.outbreaks import heart
+from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import Shape, collection, feature, polygons, to_degrees
 from cocoascout.mapping.compare.changes import Change, Survey, Trend
 from cocoascout.mapping.compare.comparison import Comparison
@@ -95,7 +95,7 @@ def _side(survey: Survey) -> dict[str, object]:
 
 
 def _place(shape_m: Shape, frame: LocalFrame) -> dict[str, float]:
-    return dict(zip(("lon", "lat"), frame.to_lonlat(heart(shape_m).coords[0]).round(7).tolist()))
+    return dict(zip(("lon", "lat"), frame.to_lonlat(deepest_point(shape_m).coords[0]).round(7).tolist()))
 
 
 def _outbreak(change: Change, frame: LocalFrame) -> dict[str, object]:

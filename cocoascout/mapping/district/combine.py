@@ -27,7 +27,7 @@ class Row:
     flights: Sequence[Flight]
     """Those that photographed it, the one that saw most first."""
     outbreaks: Sequence[Outbreak]
-    """Each is counted in one plot, which holds its heart. Its hectares go to the plots that they lie in."""
+    """Each is counted in one plot, which holds its deepest point. Its hectares go to the plots that they lie in."""
 
     def count(self, status: Status) -> int:
         return sum(outbreak.suspect.status == status for outbreak in self.outbreaks)

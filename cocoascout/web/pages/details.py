@@ -5,9 +5,10 @@ from dataclasses import replace
 from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.i18n import _, language
-from cocoascout.field.plots import check_plots_near, read_plots
-from cocoascout.field.rules import DEFAULT_RULES_FILE, read_rules
+from cocoascout.field.plots import check_plots_near
 from cocoascout.mapping.survey_map import survey_map, without_names
+from cocoascout.readers.plot_files import read_plots
+from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
 from cocoascout.results.publish import SHARED_MAP_FILE, publish
 from cocoascout.web import uploads
 from cocoascout.web.guard import is_at_this_computer

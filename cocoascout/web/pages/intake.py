@@ -8,8 +8,8 @@ from flask import Blueprint, Response, abort, jsonify, render_template, request
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
-from cocoascout.field.plots import read_plots
 from cocoascout.models.manifest import parse
+from cocoascout.readers.plot_files import read_plots
 from cocoascout.results import store
 from cocoascout.web import folders, uploads
 from cocoascout.web.guard import is_at_this_computer

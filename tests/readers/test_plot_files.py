@@ -11,8 +11,9 @@ import shapely
 from pyproj import Transformer
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.plots import Plot, check_plots, read_plots
+from cocoascout.field.plots import Plot, check_plots
 from cocoascout.field.shapes import hectares
+from cocoascout.readers.plot_files import read_plots
 from tests.mapping.farms import FRAME, make_plot
 
 SQUARE = make_plot().shape

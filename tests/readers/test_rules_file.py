@@ -4,8 +4,9 @@ import pytest
 import shapely
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.rules import DEFAULT_RULES_FILE, Rules, read_rules
+from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import hectares
+from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
 from tests.mapping.farms import make_plot
 
 
