@@ -18,14 +18,14 @@ from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
 from cocoascout.mapping.exports import devices, tables
 from cocoascout.mapping.exports.geopackage import geopackage
-from cocoascout.mapping.exports.geotiff import geotiff
+from cocoascout.mapping.exports.geotiff import GEOTIFF_NAMES, geotiffs
 from cocoascout.mapping.order_sheets import CORNERS_FILE, order_files
 from cocoascout.mapping.survey_map import survey_map, without_names
 
 MAP_FILE = "map.html"
 SHARED_MAP_FILE = "map-to-share.html"
 SUMMARY_FILE = "summary.json"
-SOMETIMES_WRITTEN = ("scores.tif", "scores-site-*.tif", CORNERS_FILE, *(f"orders-{code}.html" for code in LANGUAGES))
+SOMETIMES_WRITTEN = (*GEOTIFF_NAMES, CORNERS_FILE, *(f"orders-{code}.html" for code in LANGUAGES))
 MAX_ORDERS_REDRAWN = 50
 """More would make every verdict slow. They are deleted instead, until they are asked for again."""
 
@@ -115,6 +115,5 @@ def _files(folder: Path, evidence: Evidence, findings: Findings) -> Iterator[tup
     yield "survey.kml", devices.survey_kml(evidence.name, findings)
     yield "survey.gpkg", geopackage(findings, tables.flown_on(evidence))
     yield "suspects.csv", tables.suspects_csv(findings)
-    for number, site in enumerate(evidence.sites, 1):
-        yield "scores.tif" if number == 1 else f"scores-site-{number}.tif", geotiff(site)
+    yield from geotiffs(evidence)
     yield SUMMARY_FILE, tables.as_json(tables.summary(evidence, findings), indent=1)

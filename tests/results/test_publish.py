@@ -159,7 +159,7 @@ def test_verdicts_left_in_a_folder_serve_the_same_farm_and_no_other(tmp_path):
 
 def test_a_site_that_is_gone_leaves_no_raster(tmp_path):
     publish(tmp_path, make_evidence(make_site(), make_site(frame=LocalFrame(-5, 7))))
-    assert len(list(tmp_path.glob("*.tif"))) == 2
+    assert len(list(tmp_path.glob("*.tif"))) == 4
     publish(tmp_path, make_evidence(sites=[]))
     assert not list(tmp_path.glob("*.tif"))
 

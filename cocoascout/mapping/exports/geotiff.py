@@ -1,41 +1,58 @@
-"""A site's scores as a GeoTIFF, cell for cell, in the site's own transverse Mercator."""
+"""Each site's scores and imagery as GeoTIFFs, cell for cell, in the site's own transverse Mercator."""
 
-import io
+from collections.abc import Iterator
+from typing import Any
 
+import cv2
 import numpy as np
-from PIL import Image, TiffImagePlugin, TiffTags
 
-from cocoascout.core.evidence import Site
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site
+from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.jpeg import from_jpeg
 
-PIXEL_SCALE, TIE_POINT, KEY_DIRECTORY, DOUBLE_PARAMETERS, NO_DATA = 33550, 33922, 34735, 34736, 42113
-USER_DEFINED = 32767
-GEO_KEYS = (
-    # Key, the tag that holds its value (0 for here), count, and the value or its index.
-    (1024, 0, 1, 1),  # projected
-    (1025, 0, 1, 1),  # a pixel is an area
-    (2048, 0, 1, 4326),
-    (3072, 0, 1, USER_DEFINED),
-    (3074, 0, 1, USER_DEFINED),
-    (3075, 0, 1, 1),  # transverse Mercator
-    (3076, 0, 1, 9001),  # metres
-    (3080, DOUBLE_PARAMETERS, 1, 0),  # origin's longitude
-    (3081, DOUBLE_PARAMETERS, 1, 1),  # origin's latitude
-    (3082, DOUBLE_PARAMETERS, 1, 2),  # false easting
-    (3083, DOUBLE_PARAMETERS, 1, 2),  # false northing
-    (3092, DOUBLE_PARAMETERS, 1, 3),  # scale
-)
+GEOTIFF_NAMES = ("scores.tif", "scores-site-*.tif", "imagery.tif", "imagery-site-*.tif")
+JPEG_QUALITY = 88
+"""Well over the stored imagery's, so that compressing it again shows no further loss."""
 
 
-def geotiff(site: Site) -> bytes:
-    grid, tags = site.grid, TiffImagePlugin.ImageFileDirectory_v2()
-    for tag, kind, value in (
-        (PIXEL_SCALE, TiffTags.DOUBLE, (grid.cell_m, grid.cell_m, 0.0)),
-        (TIE_POINT, TiffTags.DOUBLE, (0.0, 0.0, 0.0, grid.west_m, grid.north_m, 0.0)),
-        (KEY_DIRECTORY, TiffTags.SHORT, sum(GEO_KEYS, (1, 1, 0, len(GEO_KEYS)))),
-        (DOUBLE_PARAMETERS, TiffTags.DOUBLE, (site.frame.lon, site.frame.lat, 0.0, 1.0)),
-        (NO_DATA, TiffTags.ASCII, "nan"),
-    ):
-        tags.tagtype[tag], tags[tag] = kind, value
-    buffer = io.BytesIO()
-    Image.fromarray(site.score.astype(np.float32)).save(buffer, "TIFF", tiffinfo=tags)
-    return buffer.getvalue()
+def geotiffs(evidence: Evidence) -> Iterator[tuple[str, bytes]]:
+    """Names and contents, which no verdict changes. Sites may lie far apart, so each has files of its own."""
+    for number, site in enumerate(evidence.sites, 1):
+        ending = ".tif" if number == 1 else f"-site-{number}.tif"
+        yield f"scores{ending}", _scores(site)
+        if site.mosaic:
+            yield f"imagery{ending}", _imagery(site, site.mosaic)
+
+
+def _scores(site: Site) -> bytes:
+    return _geotiff(site.frame, site.grid, site.score[None].astype(np.float32), nodata=np.nan, compress="deflate")
+
+
+def _imagery(site: Site, mosaic: Mosaic) -> bytes:
+    photographed = (site.cover != Cover.NOT_PHOTOGRAPHED).astype(np.uint8)
+    mask = cv2.resize(photographed, mosaic.grid.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).astype(bool)
+    bands = np.moveaxis(from_jpeg(mosaic.jpeg), -1, 0)
+    jpeg = {"compress": "jpeg", "photometric": "ycbcr", "jpeg_quality": JPEG_QUALITY}
+    return _geotiff(site.frame, mosaic.grid, bands, mask=mask, **jpeg)
+
+
+def _geotiff(frame: LocalFrame, grid: Grid, bands: Array, *, mask: Array | None = None, **options: Any) -> bytes:
+    import rasterio  # it takes long to import
+
+    profile = {
+        "driver": "GTiff",
+        "count": len(bands),
+        "dtype": bands.dtype,
+        "height": grid.rows,
+        "width": grid.columns,
+        "crs": frame.proj_string,
+        "transform": rasterio.Affine(grid.cell_m, 0, grid.west_m, 0, -grid.cell_m, grid.north_m),
+        "tiled": True,
+    }
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.MemoryFile() as file:
+        with file.open(**profile, **options) as raster:
+            raster.write(bands)
+            if mask is not None:
+                raster.write_mask(mask)
+        return bytes(file.read())
