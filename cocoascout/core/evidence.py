@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.frames import Skipped
@@ -50,6 +52,8 @@ class View:
     aligned: bool
     fault: Cover = Cover.JUDGED
     """Why the whole view cannot be scored, if so."""
+    is_window: bool = False
+    """It was cut from an orthomosaic. Its camera and pose place its pixels, but no aircraft had them."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Mosaic:
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """One stretch of flown ground. The four rasters share `grid`."""
+    """One stretch of flown ground. The rasters share `grid`."""
 
     frame: LocalFrame
     grid: Grid
@@ -75,8 +79,15 @@ class Site:
     """`Cover` numbers."""
     surface: Surface
     views: Sequence[View]
-    """In the order flown, so their positions are the track."""
+    """In the order flown."""
     mosaic: Mosaic | None
+    crown: Array | None = None
+    """From 0 to 1: how surely a cell is a tree's crown, sound or not; NaN as `score`. None if the model cannot tell."""
+
+    @property
+    def track_m(self) -> Array:
+        """East and north of each place from which a picture was taken. An orthomosaic has none."""
+        return np.reshape([view.pose.position_m[:2] for view in self.views if not view.is_window], (-1, 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from cocoascout.jobs.cluster import LOCAL, run_tasks
 from cocoascout.mapping.district.combine import District, combine
 from cocoascout.mapping.district.flights import ground_of, plots_within, read_flight
 from cocoascout.mapping.district.report import write_district
+from cocoascout.missions.entries import Entry
+from cocoascout.missions.geotiffs import is_geotiff
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import BUILTIN, load_model
 from cocoascout.readers.plot_files import read_plots
@@ -53,9 +56,9 @@ def run_campaign(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> District:
-    """Survey each subfolder that is new or has changed. A flight that fails is reported in the result."""
+    """Survey each subfolder or GeoTIFF that is new or has changed. A flight that fails is reported in the result."""
     flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
-    folders = _flight_folders(flights, out)
+    paths = _flights_by_name(flights, out)
     plot_list = read_plots(plots) if plots else []
     loaded = load_model(model, progress)  # here first, so that weights are fetched once and a bad model stops at once
     model = loaded.folder.name if loaded.folder.parent == BUILTIN else loaded.folder.absolute()
@@ -64,14 +67,14 @@ def run_campaign(
     settings = _digest(given, rule_set and (rule_set.figures(), rule_set.not_cocoa.wkb))
     plots, rules = (path and path.absolute() for path in (plots, rules))
     jobs = {
-        folder.name: Job(folder, out / folder.name, plots, rules, model, options, language(), _stamp(folder, settings))
-        for folder in folders
+        name: Job(path, out / name, plots, rules, model, options, language(), _stamp(path, settings))
+        for name, path in paths.items()
     }
     jobs = {name: job for name, job in jobs.items() if not _is_finished(job)}
     out.mkdir(parents=True, exist_ok=True)
     failures = {}
     if jobs:
-        step = Message("Surveying {count} of {total} flights", count=len(jobs), total=len(folders))
+        step = Message("Surveying {count} of {total} flights", count=len(jobs), total=len(paths))
         progress(step, 0, len(jobs))
         for done, (name, failure) in enumerate(run_tasks(survey_flight, jobs, scheduler, workers), 1):
             if failure:
@@ -84,7 +87,7 @@ def survey_flight(job: Job) -> Message | None:
     """One task, on a worker. Returns why it failed."""
     from cocoascout.jobs.survey import run_survey
 
-    if not (job.flight.is_dir() and job.out.parent.is_dir()):
+    if not (job.flight.exists() and job.out.parent.is_dir()):
         return Message("A worker cannot see the folders. Mount the shared storage at the same path on every machine.")
     try:
         with speaking(job.language):
@@ -122,20 +125,29 @@ def map_district(
     return district
 
 
-def _flight_folders(flights: Path, out: Path) -> list[Path]:
-    folders = [path for path in sorted(flights.iterdir()) if path.is_dir() and not path.name.startswith(NOT_FLIGHTS)]
-    folders = [folder for folder in folders if folder.resolve() != out.resolve()]
+def _flights_by_name(flights: Path, out: Path) -> dict[str, Path]:
+    listed = sorted(flights.iterdir()) if flights.is_dir() else [flights]
+    listed = [path for path in listed if not path.name.startswith(NOT_FLIGHTS) and path.resolve() != out.resolve()]
+    folders = [path for path in listed if path.is_dir()]
     among_flights = out.resolve() == flights.resolve() or any(f.resolve() in out.resolve().parents for f in folders)
     if among_flights or (out / store.FILE).exists():
         raise UserError("{folder} holds flights or a survey. Choose a folder of its own for the results.", folder=out)
-    if not folders:
+    named = {folder.name: folder for folder in folders}
+    for path in filter(_is_geotiff, listed):
+        is_taken = path.stem.casefold() in map(str.casefold, named)
+        named[path.name if is_taken else path.stem] = path
+    if not named:
         raise UserError("{folder} has no subfolders. Put each flight in a folder of its own.", folder=flights)
-    return folders
+    return named
+
+
+def _is_geotiff(path: Path) -> bool:
+    return path.is_file() and is_geotiff(Entry(path.name, path.stat().st_size, path, ExitStack()))
 
 
 def _stamp(flight: Path, settings: str) -> str:
     """From names and sizes, which are quick to list and survive copying."""
-    files = [path for path in sorted(flight.rglob("[!.]*")) if path.is_file()]
+    files = [path for path in [flight, *sorted(flight.rglob("[!.]*"))] if path.is_file()]
     return _digest(settings, [(path.relative_to(flight).as_posix(), path.stat().st_size) for path in files])
 
 

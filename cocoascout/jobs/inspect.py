@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
+from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Frame
@@ -22,8 +21,11 @@ from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import Manifest, read_manifest
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.survey import quality
+from cocoascout.survey.choose import Scale
 from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, sample, split_sites
+from cocoascout.survey.window_check import check_site
+from cocoascout.survey.windows import in_scale, tilings
 
 SAMPLED_PICTURES = 24
 MIN_FORWARD_OVERLAP, MIN_SIDE_OVERLAP = 0.5, 0.3
@@ -43,7 +45,7 @@ class FlightCheck:
     """The coarsest that the model judges."""
     simulated: bool = False
     views: int = 0
-    """Photos and video frames that a survey would use."""
+    """Photos, video frames or windows of an orthomosaic that a survey would use."""
     sites: int = 0
     m_per_px: float | None = None
     forward_overlap: float | None = None
@@ -59,6 +61,10 @@ class FlightCheck:
     """Largest first."""
     advice: Sequence[Message] = ()
     """What to mend or fly again. With none, the team can leave."""
+
+    @property
+    def orthomosaics(self) -> int:
+        return sum(report.kind == Kind.ORTHOMOSAIC and not report.reason for report in self.files)
 
     @property
     def findings(self) -> list[Message]:
@@ -79,6 +85,8 @@ def check_flight(
         check = FlightCheck(card.name, card.files, card.assumptions, manifest.max_m_per_px, card.simulated)
         try:
             frames = card.require_frames()
+            if card.orthomosaics:
+                return _check_orthomosaic(check, card, plot_list, manifest, progress)
         except UserError as error:
             return replace(check, advice=[error.message])
         if manifest.m_per_px is not None:
@@ -93,7 +101,36 @@ def check_flight(
     used = {report.file for report in check.files if not report.reason}
     if frames := [frame for frame in frames if frame.file in used]:
         check = _with_geometry(replace(check, views=len(frames)), frames, plot_list)
-    return replace(check, advice=[*_picture_advice(check), *_flying_advice(check, frames, plot_list, manifest)])
+    flying = [*_flying_advice(check, frames, manifest), *_plot_advice(check, card.lonlat, plot_list)] if frames else []
+    return replace(check, advice=[*_picture_advice(check), *flying])
+
+
+def _check_orthomosaic(
+    check: FlightCheck, card: Card, plots: Sequence[Plot], manifest: Manifest, progress: Progress
+) -> FlightCheck:
+    if manifest.m_per_px is None:
+        raise UserError("{model} judges close-ups. An orthomosaic needs a canopy model.", model=manifest.name)
+    scale = Scale(manifest.m_per_px, manifest.max_m_per_px)
+    mosaics, coarse = in_scale(card.orthomosaics, scale)
+    check = _with_reasons(check, {skipped.file: skipped.reason for skipped in coarse})
+    if not mosaics:
+        return replace(check, advice=[coarse[0].reason])
+    site_tilings = tilings(mosaics, scale)
+    sites = [check_site(tiling, plots, scale, sampled=SAMPLED_PICTURES, progress=progress) for tiling in site_tilings]
+    faults = [fault for site in sites for fault in site.faults]
+    check = replace(
+        check,
+        views=sum(len(tiling.windows) for tiling in site_tilings),
+        sites=len(sites),
+        m_per_px=median(mosaic.place.m_per_px for mosaic in mosaics),
+        sampled=len(faults),
+        blurred=faults.count(Cover.BLURRED),
+        badly_exposed=faults.count(Cover.BADLY_EXPOSED),
+        plots=[cover for site in sites for cover in site.plots],
+        holes=sorted((hole for site in sites for hole in site.holes), key=lambda hole: -hole.area_m2),
+    )
+    empty = [] if faults else [Message("It holds only empty pixels.")]
+    return replace(check, advice=[*empty, *_picture_advice(check), *_plot_advice(check, card.lonlat, plots)])
 
 
 def _with_reasons(check: FlightCheck, reasons: dict[str, Message], is_spare: bool = False) -> FlightCheck:
@@ -168,11 +205,7 @@ def _picture_advice(check: FlightCheck) -> Iterator[Message]:
         yield Message("Many pictures are too dark or too bright. Fly again with automatic exposure, in daylight.")
 
 
-def _flying_advice(
-    check: FlightCheck, frames: Sequence[Frame], plots: Sequence[Plot], manifest: Manifest
-) -> Iterator[Message]:
-    if not frames:
-        return
+def _flying_advice(check: FlightCheck, frames: Sequence[Frame], manifest: Manifest) -> Iterator[Message]:
     coarse = [frame for frame in frames if _m_per_px(frame) > manifest.max_m_per_px]
     if len(coarse) > MAX_FAULTY_SHARE * len(frames):
         ceiling_m = ASSUMED_CANOPY_M + 0.9 * manifest.max_m_per_px * coarse[0].camera.focal_px
@@ -185,8 +218,11 @@ def _flying_advice(
         yield Message("Each picture overlaps the next too little. Fly again, slower or with photos more often.")
     if check.side_overlap is not None and check.side_overlap < MIN_SIDE_OVERLAP:
         yield Message("The strips overlap too little. Fly a strip between each pair.")
+
+
+def _plot_advice(check: FlightCheck, lonlat: Array, plots: Sequence[Plot]) -> Iterator[Message]:
     try:
-        check_plots(plots, np.array([(frame.fix.lon, frame.fix.lat) for frame in frames]))
+        check_plots(plots, lonlat)
     except UserError as error:
         yield error.message
     else:
@@ -201,13 +237,17 @@ def _flying_advice(
 
 def _findings(check: FlightCheck) -> Iterator[Message]:
     used = [report.kind for report in check.files if not report.reason]
-    yield Message(
-        "Photos: {photos}. Videos: {videos}. Flight logs: {logs}. Files left out: {skipped}.",
-        photos=used.count(Kind.PHOTO),
-        videos=used.count(Kind.VIDEO),
-        logs=used.count(Kind.LOG),
-        skipped=len(check.files) - len(used),
-    )
+    left_out = len(check.files) - len(used)
+    if check.orthomosaics:
+        yield Message("GeoTIFFs: {count}. Files left out: {skipped}.", count=check.orthomosaics, skipped=left_out)
+    else:
+        yield Message(
+            "Photos: {photos}. Videos: {videos}. Flight logs: {logs}. Files left out: {skipped}.",
+            photos=used.count(Kind.PHOTO),
+            videos=used.count(Kind.VIDEO),
+            logs=used.count(Kind.LOG),
+            skipped=left_out,
+        )
     if check.simulated:
         yield Message("This flight is simulated.")
     if check.sites > 1:
@@ -230,7 +270,7 @@ def _findings(check: FlightCheck) -> Iterator[Message]:
             blurred=check.blurred,
             exposed=check.badly_exposed,
         )
-    if check.sites and not check.plots:
+    if check.sites and not (check.plots or check.orthomosaics):
         yield Message("With no plot boundary, only holes within the flight are looked for.")
     for cover in check.plots:
         yield Message(

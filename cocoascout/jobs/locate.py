@@ -1,6 +1,6 @@
-"""Places pixels of a surveyed flight on the ground, also those of frames that the survey did not need."""
+"""Places pixels of a surveyed flight or orthomosaic on the ground, also those of frames that were not needed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.matching import Features, detect
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import picture_source
+from cocoascout.missions.georeference import Georeference
 from cocoascout.results.records import Source
 from cocoascout.results.store import Store, reading
 from cocoascout.survey.align.resect import resect
@@ -48,12 +49,14 @@ def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
     """Longitude and latitude of each pixel; NaN where the survey cannot tell."""
     rows_at: dict[tuple[str, float | None], list[int]] = {}
     for row, pixel in enumerate(pixels):
-        rows_at.setdefault((pixel.file.replace("\\", "/").removeprefix("./"), pixel.time_s), []).append(row)
+        rows_at.setdefault((pixel.file, pixel.time_s), []).append(row)
     lonlat = np.full((len(pixels), 2), np.nan)
     with reading(Path(results)) as store:
         evidence, source = store.evidence(), store.source()
         if evidence.closeups or source is None:
             return lonlat
+        if source.orthomosaics:
+            return _in_orthomosaics(pixels, source.orthomosaics)
         with picture_source(Path(source.flight)) as picture:
             placings = ordered_map(partial(_place, picture), _moments(rows_at, evidence, source, store))
             for rows, placed in zip(rows_at.values(), placings):
@@ -65,6 +68,26 @@ def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
     return lonlat
 
 
+def _in_orthomosaics(pixels: Sequence[Pixel], places: Mapping[str, Georeference]) -> Array:
+    lonlat, spelt = np.full((len(pixels), 2), np.nan), _speller(places)
+    for row, pixel in enumerate(pixels):
+        place = places.get(spelt(pixel.file) or "")
+        if place and 0 <= pixel.x <= place.width_px and 0 <= pixel.y <= place.height_px:
+            lonlat[row] = place.to_lonlat((pixel.x, pixel.y))
+    return lonlat
+
+
+def _speller(files: Collection[str]) -> Callable[[str], str | None]:
+    """Finds the file that a typed path means."""
+    spelling = {file.casefold(): file for file in files} | {file: file for file in files}
+
+    def spelt(typed: str) -> str | None:
+        path = typed.replace("\\", "/").removeprefix("./")
+        return spelling.get(path) or spelling.get(path.casefold())
+
+    return spelt
+
+
 def _moments(
     asked: Iterable[tuple[str, float | None]], evidence: Evidence, source: Source, store: Store
 ) -> Iterator[_Moment | None]:
@@ -72,9 +95,9 @@ def _moments(
     by_file = {file: [by_key[key]] for file, key in source.stand_ins.items() if key in by_key}
     for site, view in by_key.values():
         by_file.setdefault(view.file, []).append((site, view))
-    spelling = {file.casefold(): file for file in by_file} | {file: file for file in by_file}
+    spelt = _speller(by_file)
     for typed, time_s in asked:
-        file = spelling.get(typed) or spelling.get(typed.casefold())
+        file = spelt(typed)
         if file is None or (time_s is None and by_file[file][0][1].time_s is not None):
             yield None
             continue

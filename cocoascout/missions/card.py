@@ -1,27 +1,31 @@
-"""Reads a card as it is: a folder, a zip or one file becomes frames, and a reason for every file left out."""
+"""Reads a card as it is: a folder, zip or file becomes frames or orthomosaics, with a reason for each file left out."""
 
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cocoascout.core.arrays import Rgb
+import numpy as np
+
+from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import ASSUMED_FOCAL_35MM
 from cocoascout.core.errors import UserError
-from cocoascout.core.frames import Frame, Skipped
+from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.missions import kinds
 from cocoascout.missions.decoding import decode_frames
 from cocoascout.missions.entries import Entry, find_entry, list_entries
-from cocoascout.missions.ledger import FileReport, Kind, Ledger
+from cocoascout.missions.geotiffs import Orthomosaic, is_geotiff, read_orthomosaic
+from cocoascout.missions.ledger import PICTURES, FileReport, Kind, Ledger
 from cocoascout.missions.logs import Log, one_per_flight, read_log
 from cocoascout.missions.options import CAMERA_FILE, CardOptions
+from cocoascout.missions.orthomosaics import add_orthomosaics
 from cocoascout.missions.photos import Photo, decode_photo, read_photo
 from cocoascout.missions.srt import Subtitles, read_srt
 from cocoascout.missions.stills import add_stills
@@ -39,6 +43,8 @@ class Card:
     name: str
     frames: list[Frame]
     """In the order flown."""
+    orthomosaics: list[Orthomosaic]
+    """Finest first. A card has frames or these, never both."""
     files: list[FileReport]
     assumptions: list[Message]
     simulated: bool
@@ -56,14 +62,23 @@ class Card:
     def skipped(self) -> list[Skipped]:
         return [Skipped(report.file, report.reason) for report in self.files if report.reason]
 
+    @property
+    def lonlat(self) -> Array:
+        """Places all over what it shows."""
+        cameras = np.reshape([(frame.fix.lon, frame.fix.lat) for frame in self.frames], (-1, 2))
+        return np.concatenate([cameras, *(mosaic.place.spread_lonlat() for mosaic in self.orthomosaics)])
+
     def require_frames(self) -> list[Frame]:
-        """The frames; if there are none, an error that says what was found and what is needed."""
-        if self.frames:
+        """The frames. With neither those nor an orthomosaic, an error that says what was found and what is needed."""
+        if self.frames or self.orthomosaics:
             return self.frames
+        for report in self.files:
+            if report.kind == Kind.ORTHOMOSAIC and report.is_lost:
+                raise UserError("{file} cannot be surveyed. {reason}", file=report.file, reason=report.reason)
         counts = Counter(report.kind for report in self.files)
         pictures = [report for report in self.files if report.is_lost]
         advice = Message(
-            "A survey needs photos with GPS tags, a video with its .SRT file, or either with a flight log."
+            "A survey needs photos with GPS tags, a video with its .SRT file, either with a flight log, or a GeoTIFF."
         )
         if pictures:
             reason = Counter(report.reason for report in pictures).most_common(1)[0][0]
@@ -94,6 +109,7 @@ class _Contents:
     videos: dict[str, "Video"] = field(default_factory=dict)
     subtitles: list[tuple[Entry, Subtitles]] = field(default_factory=list)
     logs: list[Log] = field(default_factory=list)
+    orthomosaics: list[Orthomosaic] = field(default_factory=list)
 
 
 def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress = silent) -> Card:
@@ -107,7 +123,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         for entry in listed:
             if entry.stem + entry.suffix == CAMERA_FILE and not entry.is_hidden:
                 options = options.with_camera_file(entry.path)
-        contents = _read_files(listed, ledger, progress)
+        contents = _read_files(entries, ledger, progress)
         logs = one_per_flight(contents.logs, ledger)
         add_stills(contents.photos, logs, options, ledger)
         if contents.videos:
@@ -115,6 +131,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
 
             clips = [Clip(entries[name], video) for name, video in contents.videos.items()]
             add_clips(clips, contents.subtitles, logs, options, ledger)
+        mosaics = add_orthomosaics(contents.orthomosaics, ledger)
         frames = sorted(ledger.frames, key=lambda frame: (frame.taken_s or math.inf, frame.file, frame.time_s))
         if not all(frame.camera.focal_known for frame in frames):
             ledger.assumptions.append(
@@ -126,7 +143,8 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         name = path.resolve().name if path.is_dir() else path.stem
         simulated = any(entry.stem + entry.suffix == kinds.SIMULATED_MARK for entry in listed)
         reports = list(ledger.reports.values())
-        return Card(name, frames, reports, ledger.assumptions, simulated, entries, contents.videos, resources.pop_all())
+        opened = entries, contents.videos, resources.pop_all()
+        return Card(name, frames, mosaics, reports, ledger.assumptions, simulated, *opened)
 
 
 @contextmanager
@@ -163,29 +181,36 @@ def _index(entry: Entry) -> "Video":
     return index_video(entry.path)
 
 
-def _read_files(entries: list[Entry], ledger: Ledger, progress: Progress) -> _Contents:
+def _read_files(entries: Mapping[str, Entry], ledger: Ledger, progress: Progress) -> _Contents:
     contents = _Contents()
     # Of two copies, the one with its subtitles beside it is kept, or else the one with the plainer name.
-    subtitled = {(entry.folder, entry.stem) for entry in entries if entry.suffix == ".srt"}
-    wanted = [entry for entry in entries if not ledger.reports[entry.name].reason]
+    subtitled = {(entry.folder, entry.stem) for entry in entries.values() if entry.suffix == ".srt"}
+    wanted = [entry for entry in entries.values() if not ledger.reports[entry.name].reason]
     wanted.sort(key=lambda entry: ((entry.folder, entry.stem) not in subtitled, len(entry.name), entry.name))
     for done, entry in enumerate(wanted):
         progress(Message("Reading the card"), done, len(wanted))
         with ledger.reading(entry):
-            _read_file(entry, ledger, contents)
+            _read_file(entry, entries, ledger, contents)
     progress(Message("Reading the card"), len(wanted), len(wanted))
     contents.videos = dict(sorted(contents.videos.items()))
     return contents
 
 
-def _read_file(entry: Entry, ledger: Ledger, contents: _Contents) -> None:
+def _read_file(entry: Entry, entries: Mapping[str, Entry], ledger: Ledger, contents: _Contents) -> None:
+    if is_geotiff(entry) or kinds.has_world_file(entry, entries):
+        ledger.note(entry, kind=Kind.ORTHOMOSAIC)
     kind = ledger.reports[entry.name].kind
-    if kind in (Kind.PHOTO, Kind.VIDEO, Kind.LOG) and not ledger.is_first_copy(entry):
+    if kind in (*PICTURES, Kind.LOG) and not ledger.is_first_copy(entry):
         return
     match kind:
         case Kind.PHOTO:
             contents.photos.append(photo := read_photo(entry))
             ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
+        case Kind.ORTHOMOSAIC:
+            mosaic = read_orthomosaic(entry, entries.get(entry.name + kinds.MASK_SUFFIX))
+            contents.orthomosaics.append(mosaic)
+            lon, lat = mosaic.place.centre_lonlat.tolist()
+            ledger.note(entry, fix=Fix(lon, lat), taken_s=mosaic.made_s, m_per_px=mosaic.place.m_per_px)
         case Kind.VIDEO:
             contents.videos[entry.name] = _index(entry)
         case Kind.SUBTITLES:

@@ -1,9 +1,11 @@
 """Sorts a card's files by their names, and says why those that are never read are not."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from cocoascout.core.i18n import Message
 from cocoascout.missions.entries import Entry
+from cocoascout.missions.geotiffs import SUFFIXES as TIFF_SUFFIXES
 from cocoascout.missions.ledger import FileReport, Kind
 from cocoascout.missions.options import CAMERA_FILE
 
@@ -14,6 +16,7 @@ KINDS = {
     **dict.fromkeys((".tlog", ".bin", ".log", ".ulg"), Kind.LOG),
     ".srt": Kind.SUBTITLES,
 }
+MASK_SUFFIX, WORLD_SUFFIX = ".msk", ".tfw"
 PREVIEWS = (".lrf", ".lrv", ".thm", ".scr")
 PREVIEW_FOLDERS = {"thm", "thumb", "thumbnails", "thmbnl"}
 UNREAD_PHOTOS = (".dng", ".arw", ".cr2", ".cr3", ".nef", ".raf", ".orf", ".rw2", ".gpr", ".heic", ".heif", ".webp")
@@ -39,15 +42,22 @@ def _first_report(entry: Entry, photo_stems: set[str]) -> FileReport:
         )
     if entry.suffix in KINDS:
         return FileReport(entry.name, KINDS[entry.suffix], None if entry.size else Message("The file is empty."))
-    if entry.stem + entry.suffix in (CAMERA_FILE, SIMULATED_MARK):
+    if entry.stem + entry.suffix in (CAMERA_FILE, SIMULATED_MARK) or entry.suffix == MASK_SUFFIX:
         return FileReport(entry.name, Kind.OTHER)
     return FileReport(entry.name, Kind.OTHER, Message("It is not a photo, a video, subtitles or a flight log."))
 
 
+def has_world_file(entry: Entry, names: Container[str]) -> bool:
+    """Such a TIFF is a map and no photo, even if it holds no position itself."""
+    return entry.suffix in TIFF_SUFFIXES and entry.name.rpartition(".")[0] + WORLD_SUFFIX in names
+
+
 def companions(entry: Entry) -> list[Entry]:
-    """For a video given alone, the subtitles and logs of the same name that lie beside it."""
-    if KINDS.get(entry.suffix) != Kind.VIDEO:
-        return []
-    beside: list[Path] = sorted(path for path in entry.path.parent.iterdir() if path.stem.lower() == entry.stem)
-    wanted = [path for path in beside if KINDS.get(path.suffix.lower()) in (Kind.SUBTITLES, Kind.LOG)]
+    """For a file given alone, those beside it that belong to it: a video's subtitles and logs, or a GeoTIFF's mask."""
+    wanted: list[Path] = []
+    if entry.suffix in TIFF_SUFFIXES:
+        wanted = [entry.path.with_name(entry.path.name + MASK_SUFFIX), entry.path.with_suffix(WORLD_SUFFIX)]
+    elif KINDS.get(entry.suffix) == Kind.VIDEO:
+        beside = sorted(path for path in entry.path.parent.iterdir() if path.stem.lower() == entry.stem)
+        wanted = [path for path in beside if KINDS.get(path.suffix.lower()) in (Kind.SUBTITLES, Kind.LOG)]
     return [Entry(path.name, path.stat().st_size, path, entry.resources) for path in wanted if path.is_file()]

@@ -16,9 +16,13 @@ from cocoascout.missions.entries import Entry
 class Kind(StrEnum):
     PHOTO = "photo"
     VIDEO = "video"
+    ORTHOMOSAIC = "orthomosaic"
     SUBTITLES = "subtitles"
     LOG = "log"
     OTHER = "other"
+
+
+PICTURES = (Kind.PHOTO, Kind.VIDEO, Kind.ORTHOMOSAIC)
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,12 @@ class FileReport:
     reason: Message | None = None
     """Why it is not used; None if it is."""
     fix: Fix | None = None
-    """A photo's position, or the first valid one of anything longer."""
+    """A photo's position, an orthomosaic's centre, or the first valid one of anything longer."""
     camera: Camera | None = None
     focal_35mm: float | None = None
     """Of subtitles, at their start."""
+    m_per_px: float | None = None
+    """Of an orthomosaic, on the ground."""
     taken_s: float | None = None
     duration_s: float | None = None
     dropped: int = 0
@@ -42,7 +48,7 @@ class FileReport:
 
     @property
     def is_lost(self) -> bool:
-        return self.kind in (Kind.PHOTO, Kind.VIDEO) and self.reason is not None and not self.is_spare
+        return self.kind in PICTURES and self.reason is not None and not self.is_spare
 
 
 @dataclass

@@ -108,7 +108,7 @@ def _check_size(width_px: int, height_px: int) -> None:
 
 
 def _too_large() -> UserError:
-    return UserError("It is over {limit} megapixels. Give the photos, not a mosaic of them.", limit=MAX_MEGAPIXELS)
+    return UserError("It is over {limit} megapixels. If it is a mosaic, export it as a GeoTIFF.", limit=MAX_MEGAPIXELS)
 
 
 def _damaged() -> UserError:

@@ -15,11 +15,14 @@ from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import Surface
-from cocoascout.results.records import Layout
+from cocoascout.missions.georeference import Georeference
+from cocoascout.results.records import Layout, Source
 
 
-def pack(**arrays: Any) -> bytes:
-    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+def pack(**arrays: Array | None) -> bytes:
+    """Those that are None are left out."""
+    given = {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
+    return safetensors.numpy.save(given)
 
 
 def unpack(blob: bytes) -> dict[str, Any]:
@@ -56,9 +59,15 @@ def notes(data: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def source(data: Mapping[str, Any]) -> Source:
+    places = {file: Georeference(**place) for file, place in data.get("orthomosaics", {}).items()}
+    return Source(data["flight"], data["run"], data["stand_ins"], places)
+
+
 def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
     data = geometry_json(site) | {"grid": asdict(site.grid), "mosaic": site.mosaic and asdict(site.mosaic.grid)}
-    arrays = pack(up_m=site.surface.up_m, score=site.score, votes=site.votes, error_m=site.error_m, cover=site.cover)
+    rasters = {name: getattr(site, name) for name in ("score", "votes", "error_m", "cover", "crown")}
+    arrays = pack(up_m=site.surface.up_m, **rasters)
     return json.dumps(data), arrays, site.mosaic.jpeg if site.mosaic else None
 
 

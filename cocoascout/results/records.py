@@ -1,6 +1,6 @@
 """What the stages hand one another and the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.frames import Skipped
@@ -8,6 +8,7 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.matching import Features
 from cocoascout.core.surface import Surface
+from cocoascout.missions.georeference import Georeference
 
 LIVE_RUN = "live"
 """`Source.run` of a survey made in flight."""
@@ -49,3 +50,5 @@ class Source:
     """A digest of the frames and the model. Scores are reused only under the same one."""
     stand_ins: dict[str, str]
     """For each photo left out as a repeat, the key of the view used in its place."""
+    orthomosaics: dict[str, Georeference] = field(default_factory=dict)
+    """By file, if the survey was made from them."""

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.errors import UserError
-from cocoascout.core.evidence import Cover, Evidence, View
+from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.matching import Features
 from cocoascout.core.scoring import ScoreGrid
@@ -22,7 +22,8 @@ from cocoascout.results import columns
 from cocoascout.results.records import Layout, Picture, Quality, Source
 
 FILE = "survey.sqlite"
-VERSION = 1
+VERSION = 2
+"""Version 2 only adds optional values, for crowns and orthomosaics. So a file of version 1 is read as it is."""
 COMMIT_EVERY_S = 0.5
 SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -90,11 +91,12 @@ class Store:
 
     def add_observation(self, run: str, key: str, scores: ScoreGrid) -> None:
         box = json.dumps([int(edge) for edge in scores.box_px])
-        self._write("REPLACE INTO observations VALUES (?, ?, ?, ?)", run, key, box, columns.pack(score=scores.score))
+        arrays = columns.pack(score=scores.score, crown=scores.crown)
+        self._write("REPLACE INTO observations VALUES (?, ?, ?, ?)", run, key, box, arrays)
 
     def observation(self, run: str, key: str) -> ScoreGrid | None:
         rows = self.database.execute("SELECT box, arrays FROM observations WHERE run = ? AND key = ?", (run, key))
-        return next((ScoreGrid(tuple(json.loads(box)), columns.unpack(blob)["score"]) for box, blob in rows), None)
+        return next((ScoreGrid(tuple(json.loads(box)), **columns.unpack(blob)) for box, blob in rows), None)
 
     def save(self, evidence: Evidence, source: Source) -> None:
         """Replace the evidence in one step."""
@@ -107,6 +109,7 @@ class Store:
         )
         with self.database as database:
             database.execute("REPLACE INTO survey VALUES (1, ?)", (json.dumps(data),))
+            database.execute(f"PRAGMA user_version = {VERSION}")
             database.execute("DELETE FROM sites")
             database.executemany("INSERT INTO sites VALUES (NULL, ?, ?, ?)", map(columns.site_row, evidence.sites))
 
@@ -124,7 +127,12 @@ class Store:
     def source(self) -> Source | None:
         """None until a survey has finished here."""
         header = self._header()
-        return Source(**header["source"]) if header else None
+        return columns.source(header["source"]) if header else None
+
+    def sites_of(self, run: str) -> list[Site]:
+        """Those of the finished survey, if it was made by this run."""
+        source = self.source()
+        return list(self.evidence().sites) if source and source.run == run else []
 
     def evidence(self) -> Evidence:
         with self.database:

@@ -27,7 +27,8 @@ from cocoascout.survey.align.links import MAX_REACH_M, Links
 from cocoascout.survey.choose import Choice, choose, m_per_px
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.sample import distance_m, split_sites
-from cocoascout.survey.score import Judge, scores_at, vote
+from cocoascout.survey.score import Judge
+from cocoascout.survey.vote import Ballots, vote
 
 RECENT = 3
 """The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
@@ -117,7 +118,9 @@ class Chart:
 
         gaps_m = np.array([distance_m(kept.frame, keyframe.frame) for kept in self.keyframes[:new]])
         older = max(new - RECENT, 0)
-        any(joins(other) for other in reversed(range(older, new)) if gaps_m[other] < MAX_REACH_M)
+        for other in reversed(range(older, new)):
+            if gaps_m[other] < MAX_REACH_M and joins(other):
+                break
         for other in np.argsort(gaps_m[:older])[:CROSS_LINKS].tolist():
             if gaps_m[other] < MAX_REACH_M:
                 joins(other)
@@ -141,13 +144,13 @@ class Chart:
         resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
         layout = replace(layout, views=list(map(self._with_fault, layout.views, keyframes, resolutions_m)))
         choice = choose(layout.views, layout.surface, self._judge.scale, [k.quality.sharpness for k in keyframes])
-        ballots = np.full(choice.ranked.shape, np.nan, np.float32)
+        ballots = Ballots.blank(choice)
         for index, (view, kept, resolution_m) in enumerate(zip(layout.views, keyframes, resolutions_m)):
             window = choice.windows[index]
             entries = (choice.ranked[:, *window] == index) & (choice.cover[:, *window] == Cover.JUDGED)
             if entries.any():
                 xy_px = choice.pixels(index, window) * view.camera.size_px
-                np.copyto(ballots[:, *window], scores_at(self._scores(kept, resolution_m).grid, xy_px), where=entries)
+                ballots.cast(self._scores(kept, resolution_m).grid, window, xy_px, entries)
             if view.aligned and (height_m := kept.frame.fix.height_above_takeoff_m) is not None and kept.take:
                 focal_px = view.camera.focal_px
                 self.gauge = Gauge(height_m - resolution_m * focal_px, focal_px / kept.frame.camera.focal_px)

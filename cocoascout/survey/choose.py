@@ -44,7 +44,7 @@ class Choice:
     ground_m: Array
     """East, north and up of each cell."""
     ranked: Array
-    """(VIEWS_PER_CELL, rows, columns): indices of views, best first. Those that cannot be judged come last."""
+    """(ranks, rows, columns): indices of views, best first. Those that cannot be judged come last."""
     cover: Array
     """For each of those, JUDGED or what stands in the way."""
 
@@ -72,25 +72,35 @@ def outline_m(view: View, surface: Surface) -> Array:
     return np.where(np.isnan(xy_m), view.pose.position_m[:2], xy_m)
 
 
+def hectares(grid: Grid) -> float:
+    return grid.rows * grid.columns * grid.cell_m**2 / 1e4
+
+
 def site_grid(xy_m: Array, margin_m: float) -> Grid:
     grid = Grid.around(xy_m, CELL_M, margin_m)
-    if (hectares := grid.rows * grid.columns * CELL_M**2 / 1e4) > MAX_SITE_HA:
+    if hectares(grid) > MAX_SITE_HA:
         raise UserError(
             "The flight spans {hectares} ha, and one survey takes {limit} ha. Split it into folders and run campaign.",
-            hectares=round(hectares),
+            hectares=round(hectares(grid)),
             limit=MAX_SITE_HA,
         )
     return grid
+
+
+def cells_on(surface: Surface, grid: Grid) -> Array:
+    """East, north and up of each cell. Worked out in bands, so that memory stays flat."""
+    ground_m = np.empty((*grid.shape, 3), np.float32)
+    for top in range(0, grid.rows, 128):
+        band = Grid(grid.west_m, grid.north_m - top * CELL_M, CELL_M, min(128, grid.rows - top), grid.columns)
+        ground_m[top : top + 128] = surface.lift(band.centres())
+    return ground_m
 
 
 def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Sequence[float]) -> Choice:
     outlines_m = [outline_m(view, surface) for view in views]
     grid = site_grid(np.array(outlines_m), margin_m=2.0)
     windows = [grid.window(np.stack([xy_m - 2, xy_m + 2]))[0] for xy_m in outlines_m]
-    ground_m = np.empty((*grid.shape, 3), np.float32)
-    for top in range(0, grid.rows, 128):
-        band = Grid(grid.west_m, grid.north_m - top * CELL_M, CELL_M, min(128, grid.rows - top), grid.columns)
-        ground_m[top : top + 128] = surface.lift(band.centres())
+    ground_m = cells_on(surface, grid)
     shape = (VIEWS_PER_CELL, *grid.shape)
     costs, ranked = np.full(shape, np.inf, np.float32), np.full(shape, NO_VIEW, np.int32)
     covers = np.full(shape, Cover.NOT_PHOTOGRAPHED, np.uint8)

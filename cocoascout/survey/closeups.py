@@ -10,13 +10,13 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
-from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import CloseupModel
 from cocoascout.results.store import Store
 from cocoascout.survey.choose import site_grid
 from cocoascout.survey.sample import positions_m
+from cocoascout.survey.work import Work
 
 LONG_SIDE_PX = 1024
 TREE_RADIUS_M = 1.7
@@ -27,7 +27,7 @@ MIN_ERROR_M = 5.0
 
 
 def judge_closeups(
-    site: LocalFrame, frames: Sequence[Frame], model: CloseupModel, store: Store, run: str, progress: Progress
+    site: LocalFrame, frames: Sequence[Frame], model: CloseupModel, run: str, work: Work
 ) -> tuple[Site, list[Skipped]]:
     xy_m = positions_m(site, frames)
     grid = site_grid(xy_m, margin_m=2 * TREE_RADIUS_M)
@@ -42,7 +42,7 @@ def judge_closeups(
         said = (
             Message("It was taken from too high for a close-up model.")
             if too_high
-            else _opinion(frame, model, store, run)
+            else _opinion(frame, model, work.store, run)
         )
         fault = Cover.JUDGED
         if isinstance(said, Message):
@@ -56,7 +56,8 @@ def judge_closeups(
             cover[window][tree], error_m[window][tree] = Cover.JUDGED, radius_m
         pose = Pose(float(spot_m[0]), float(spot_m[1]), 3.0, 0.0)
         views.append(View(frame.key, frame.file, frame.time_s, frame.camera, pose, radius_m, False, fault))
-        progress(Message("Judging close-ups"), len(views), len(frames))
+        work.progress(Message("Judging close-ups"), len(views), len(frames))
+    work.watch.lap("score")
     return Site(site, grid, score, votes, error_m, cover, Surface.level(0), views, None), skipped
 
 

@@ -13,6 +13,7 @@ from cocoascout.core.frames import Frame
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
 from cocoascout.field.plots import Plot
+from cocoascout.field.shapes import Shape
 from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M
 
 MIN_HOLE_M2 = 25.0
@@ -83,26 +84,35 @@ class Footprints:
 
     def cover(self, plots: Sequence[Plot]) -> tuple[list[PlotCover], list[Hole]]:
         """Of the plots that were flown over; with none, the gaps within the flight itself."""
-        seen, covers, holes = shapely.union_all(self.shapes), [], []
-        cameras = shapely.multipoints(self.cameras_m)
-        around = shapely.transform(seen.envelope, self.site.to_lonlat)
-        for plot in plots:
-            if plot.shape.area and around.intersects(plot.shape):
-                shape = shapely.transform(plot.shape, self.site.to_xy)
-                missed = shape.difference(seen)
-                if shape.buffer(-1).intersects(cameras) or missed.area < shape.area / 2:
-                    covers.append(PlotCover(plot.label, shape.area / 1e4, 1 - missed.area / shape.area))
-                    holes += self._holes(missed, plot.label)
+        seen_m, cameras_m = shapely.union_all(self.shapes), shapely.multipoints(self.cameras_m)
+        covers, holes = plot_covers(self.site, plots, seen_m, cameras_m)
         if not covers:
-            closed = seen.buffer(WIDEST_GAP_M / 2, join_style="mitre").buffer(-WIDEST_GAP_M / 2, join_style="mitre")
-            filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(closed))))
-            holes = self._holes((filled & cameras.convex_hull).difference(seen), None)
+            closed_m = seen_m.buffer(WIDEST_GAP_M / 2, join_style="mitre").buffer(-WIDEST_GAP_M / 2, join_style="mitre")
+            filled_m = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(closed_m))))
+            holes = _holes(self.site, (filled_m & cameras_m.convex_hull).difference(seen_m), None)
         return covers, holes
 
-    def _holes(self, missed: shapely.Geometry, plot: str | None) -> list[Hole]:
-        parts = [part for part in shapely.get_parts(missed) if part.area >= MIN_HOLE_M2]
-        spots = [self.site.to_lonlat(part.representative_point().coords[0]).tolist() for part in parts]
-        return [Hole(plot, lon, lat, part.area) for part, (lon, lat) in zip(parts, spots)]
+
+def plot_covers(
+    site: LocalFrame, plots: Sequence[Plot], seen_m: Shape, overflown_m: Shape
+) -> tuple[list[PlotCover], list[Hole]]:
+    """Of the plots that were meant: those that hold some of `overflown_m`, or are mostly seen."""
+    covers, holes = [], []
+    around = shapely.transform(seen_m.envelope, site.to_lonlat)
+    for plot in plots:
+        if plot.shape.area and around.intersects(plot.shape):
+            shape_m = shapely.transform(plot.shape, site.to_xy)
+            missed_m = shape_m.difference(seen_m)
+            if shape_m.buffer(-1).intersects(overflown_m) or missed_m.area < shape_m.area / 2:
+                covers.append(PlotCover(plot.label, shape_m.area / 1e4, 1 - missed_m.area / shape_m.area))
+                holes += _holes(site, missed_m, plot.label)
+    return covers, holes
+
+
+def _holes(site: LocalFrame, missed_m: Shape, plot: str | None) -> list[Hole]:
+    parts = [part for part in shapely.get_parts(missed_m) if part.area >= MIN_HOLE_M2]
+    spots = [site.to_lonlat(part.representative_point().coords[0]).tolist() for part in parts]
+    return [Hole(plot, lon, lat, part.area) for part, (lon, lat) in zip(parts, spots)]
 
 
 def clearance_m(frame: Frame) -> float:

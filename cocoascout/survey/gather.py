@@ -1,33 +1,49 @@
 """Gets a working picture for each spot of the flight into the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
-from cocoascout.core.progress import Progress
 from cocoascout.missions.card import Card
 from cocoascout.results.records import Picture
-from cocoascout.results.store import Store
+from cocoascout.survey import quality
+from cocoascout.survey.choose import Scale
 from cocoascout.survey.pictures import prepare
+from cocoascout.survey.sample import Sample
+from cocoascout.survey.work import Work
 
 TRIES_PER_SPOT = 3
 SizeFor = Callable[[Frame], int]
 """The long side, in pixels, that a frame's working picture should have."""
 
 
-def gather(
-    card: Card, spots: Sequence[Sequence[Frame]], size_for: SizeFor, store: Store, progress: Progress
-) -> tuple[dict[int, Frame], list[Skipped]]:
-    """The frame chosen for each spot, by its index. A spot's next frame is tried only if the last one is faulty."""
+@dataclass(frozen=True)
+class Gathered:
+    frames: list[Frame]
+    """One for each spot, in the order flown."""
+    skipped: list[Skipped]
+    stand_ins: dict[str, Frame]
+    """For each photo left out as a repeat, the frame used in its place."""
+
+
+def long_side_px(frame: Frame, m_per_px: float, scale: Scale) -> int:
+    """Enough for the model, given the original's ground resolution."""
+    return max(quality.LONG_SIDE_PX, round(frame.camera.size_px.max() * m_per_px / scale.m_per_px))
+
+
+def gather(card: Card, sampled: Sample, size_for: SizeFor, work: Work) -> Gathered:
+    """A spot's next frame is tried only if the last one is faulty."""
+    spots = sampled.spots
     chosen: dict[int, Frame] = {}
     unreadable: dict[str, Message] = {}
     waiting = list(range(len(spots)))
     for attempt in range(TRIES_PER_SPOT):
         tried = {index: spots[index][attempt] for index in waiting if attempt < len(spots[index])}
-        unreadable |= decode(card, list(tried.values()), size_for, store, progress)
-        qualities, waiting = store.qualities(), []
+        unreadable |= _decode(card, list(tried.values()), size_for, work)
+        qualities, waiting = work.store.qualities(), []
         for index, frame in tried.items():
             if frame.key in qualities and not qualities[frame.key].fault:
                 chosen[index] = frame
@@ -36,27 +52,39 @@ def gather(
             if frame.key in qualities:
                 chosen.setdefault(index, frame)
     used = {frame.file for frame in chosen.values()}
-    skipped = [Skipped(file, reason) for file, reason in unreadable.items() if file not in used]
-    return dict(sorted(chosen.items())), skipped
+    skipped = [*sampled.skipped, *(Skipped(file, reason) for file, reason in unreadable.items() if file not in used)]
+    chosen = dict(sorted(chosen.items()))
+    stand_ins = {
+        other.file: frame
+        for index, frame in chosen.items()
+        for other in spots[index]
+        if other.time_s is None and other is not frame and other.file not in unreadable
+    }
+    return Gathered(list(chosen.values()), skipped, stand_ins)
 
 
-def decode(
-    card: Card, frames: Sequence[Frame], size_for: SizeFor, store: Store, progress: Progress
-) -> dict[str, Message]:
+def enlarge(card: Card, frames: Sequence[Frame], m_per_px: Mapping[str, float], scale: Scale, work: Work) -> None:
+    """Where the height tags misled, alignment shows the working pictures to be coarser than the model needs."""
+    in_scale = [f for f in frames if f.key in m_per_px and m_per_px[f.key] <= 1.2 * scale.max_m_per_px]
+    _decode(card, in_scale, lambda frame: long_side_px(frame, m_per_px[frame.key], scale), work)
+
+
+def _decode(card: Card, frames: Sequence[Frame], size_for: SizeFor, work: Work) -> dict[str, Message]:
     """Store the frames that are not there yet, or too small. Returns why files could not be read."""
 
-    def work(decoded: tuple[Frame, Rgb | Message]) -> tuple[Frame, Picture | Message]:
+    def prepared(decoded: tuple[Frame, Rgb | Message]) -> tuple[Frame, Picture | Message]:
         frame, rgb = decoded
         return frame, rgb if isinstance(rgb, Message) else prepare(rgb, size_for(frame))
 
-    stored_px = store.picture_sizes_px()
+    stored_px = work.store.picture_sizes_px()
     missing = [f for f in frames if stored_px.get(f.key, 0) < 0.8 * min(size_for(f), f.camera.size_px.max())]
     unreadable = {}
-    for done, (frame, picture) in enumerate(ordered_map(work, card.pictures(missing, size_for)), 1):
+    for done, (frame, picture) in enumerate(ordered_map(prepared, card.pictures(missing, size_for)), 1):
         if isinstance(picture, Message):
             unreadable[frame.file] = picture
         else:
-            store.add_picture(frame.key, picture)
-        progress(Message("Reading pictures"), done, len(missing))
-    store.commit()
+            work.store.add_picture(frame.key, picture)
+        work.progress(Message("Reading pictures"), done, len(missing))
+    work.store.commit()
+    work.watch.lap("decode")
     return unreadable

@@ -17,7 +17,8 @@ from cocoascout.models.pictures import scaled
 from cocoascout.survey.choose import NO_VIEW, Choice, Window
 
 PX_PER_CELL = 5
-MAX_PIXELS = 16e6
+MAX_PIXELS = 25e6
+"""As many as a phone shows: 10 cm pixels up to 25 ha, and 25 cm up to 156 ha."""
 FEATHER_CELLS = 2
 GAIN_STEP_CELLS = 6
 

@@ -1,35 +1,30 @@
 """The stages of an overhead survey that work on stored pictures: align, choose, score and vote."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
+
+import numpy as np
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.evidence import Site
-from cocoascout.core.frames import Frame
+from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
-from cocoascout.core.progress import Progress
 from cocoascout.results.records import Layout
-from cocoascout.results.store import Store, reading
+from cocoascout.results.store import reading
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
-from cocoascout.survey.choose import choose
+from cocoascout.survey.choose import Choice, Scale, choose
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.sample import positions_m
-from cocoascout.survey.score import Judge, score, vote
-from cocoascout.survey.stopwatch import Stopwatch
+from cocoascout.survey.score import Judge, score
+from cocoascout.survey.vote import vote
+from cocoascout.survey.work import Work, digest
 
 
-def digest(*inputs: object) -> str:
-    """Names stored work by all that it rests on, so that work from other inputs is never reused."""
-    return hashlib.sha256(repr((version("cocoascout"), inputs)).encode()).hexdigest()[:24]
-
-
-def align_site(site: LocalFrame, frames: Sequence[Frame], store: Store, progress: Progress) -> Layout:
-    key = digest(site, list(frames))
+def align_site(site: LocalFrame, frames: Sequence[Frame], work: Work) -> Layout:
+    store, key = work.store, digest(site, list(frames))
     if layout := store.layout(key):
         return layout
 
@@ -37,22 +32,45 @@ def align_site(site: LocalFrame, frames: Sequence[Frame], store: Store, progress
         with reading(store.folder) as own:  # called from worker threads
             return from_jpeg(own.jpeg(frames[index].key))
 
-    links = find_links(positions_m(site, frames), [store.features(frame.key) for frame in frames], picture, progress)
-    progress(Message("Aligning pictures"), 0, 1)
+    features = [store.features(frame.key) for frame in frames]
+    links = find_links(positions_m(site, frames), features, picture, work.progress)
+    work.progress(Message("Aligning pictures"), 0, 1)
     layout = lay_out(site, frames, links)
     qualities = store.qualities()
     layout = replace(layout, views=[replace(v, fault=qualities[v.key].fault or v.fault) for v in layout.views])
     store.add_layout(key, layout)
-    progress(Message("Aligning pictures"), 1, 1)
+    work.progress(Message("Aligning pictures"), 1, 1)
+    work.watch.lap("align")
     return layout
 
 
-def judge_site(layout: Layout, judge: Judge, store: Store, run: str, watch: Stopwatch, progress: Progress) -> Site:
-    qualities = store.qualities()
-    choice = choose(layout.views, layout.surface, judge.scale, [qualities[v.key].sharpness for v in layout.views])
-    watch.lap("choose")
-    ballots = score(choice, layout.surface, judge, store, run, progress)
-    watch.lap("score")
-    mosaic = make_mosaic(choice, store.jpeg, progress)
-    watch.lap("mosaic")
+def choose_views(layout: Layout, scale: Scale, work: Work) -> Choice:
+    qualities = work.store.qualities()
+    choice = choose(layout.views, layout.surface, scale, [qualities[view.key].sharpness for view in layout.views])
+    work.watch.lap("choose")
+    return choice
+
+
+def judge_site(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Site:
+    ballots = score(choice, layout.surface, judge, work.store, run, work.progress)
+    work.watch.lap("score")
+    mosaic = make_mosaic(choice, work.store.jpeg, work.progress)
+    work.watch.lap("mosaic")
     return vote(layout, choice, ballots, mosaic)
+
+
+def unscored_photos(layout: Layout) -> list[Skipped]:
+    faulty = [view for view in layout.views if view.fault and view.time_s is None]
+    return [Skipped(view.file, Message("It was not scored: {reason}.", reason=view.fault.reason)) for view in faulty]
+
+
+def resolution_note(m_per_px: Sequence[float], scale: Scale) -> list[Message]:
+    if not m_per_px:
+        return []
+    return [
+        Message(
+            "The pictures show about {found} cm per pixel. The model judges up to {limit} cm per pixel.",
+            found=round(100 * float(np.median(m_per_px)), 1),
+            limit=round(100 * scale.max_m_per_px, 1),
+        )
+    ]

@@ -1,4 +1,4 @@
-"""Scores the chosen views, and lets them vote."""
+"""Scores the chosen views."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
-from cocoascout.core.evidence import Cover, Mosaic, Site, View
+from cocoascout.core.evidence import Cover, View
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.parallel import ordered_map
@@ -17,15 +17,13 @@ from cocoascout.core.scoring import Box, CanopyScorer, ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.pictures import scaled
-from cocoascout.results.records import Layout
 from cocoascout.results.store import Store
 from cocoascout.survey.boxes import boxes_around
-from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Scale, m_per_px
+from cocoascout.survey.choose import Choice, Scale, m_per_px
+from cocoascout.survey.vote import NEARBY, Ballots
 
 DOUBT = 0.75
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
-NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
-"""The cells within 2 m. Parallax moves a tall crown that far between views."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,6 @@ def at_scale(rgb: Rgb, view: View, surface: Surface, scale: Scale) -> Rgb:
     return scaled(rgb, size_at_scale_px(view, surface, scale)[0] / rgb.shape[1])
 
 
-def scores_at(scores: ScoreGrid, xy_px: Array) -> Array:
-    """Interpolate between tile centres, for a two-dimensional array of pixels."""
-    corner, far_corner = np.reshape(scores.box_px, (2, 2))
-    tiles = (np.nan_to_num(xy_px) - corner) / (far_corner - corner) * scores.score.shape[::-1] - 0.5
-    x, y = np.moveaxis(tiles, -1, 0).astype(np.float32)
-    return cv2.remap(scores.score.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
 @dataclass(frozen=True, eq=False)
 class _Question:
     """What is asked of one view."""
@@ -72,9 +62,9 @@ class _Question:
     jpeg: bytes
 
 
-def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str, progress: Progress) -> Array:
-    """A score for each entry of `choice.ranked`; NaN where that view was not asked or would not say."""
-    ballots = np.full(choice.ranked.shape, np.nan, np.float32)
+def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str, progress: Progress) -> Ballots:
+    """Each cell's best view is asked, and the others only where it leaves a doubt."""
+    ballots = Ballots.blank(choice)
 
     def question(index: int, wanted: Array) -> _Question:
         view, window = choice.views[index], choice.windows[index]
@@ -92,7 +82,7 @@ def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str
             if scores is None:
                 scores = fresh[f"{view.key} {box}"] = judge.model.score_grid(picture(), box)
             inside = (x >= box[0]) & (y >= box[1]) & (x < box[2]) & (y < box[3])
-            np.copyto(ballots[:, *window], scores_at(scores, asked.xy_px), where=asked.entries & inside)
+            ballots.cast(scores, window, asked.xy_px, asked.entries & inside)
         return fresh
 
     def ask(wanted: Array, step: Message) -> None:
@@ -104,22 +94,10 @@ def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str
             progress(step, done, len(views))
         store.commit()
 
-    best = (np.arange(len(ballots)) == 0)[:, None, None]
-    ask(best, Message("Scoring the canopy"))
-    doubtful = (choice.cover[0] == Cover.JUDGED) & ~(ballots[0] < DOUBT * judge.threshold)
-    ask(~best & (cv2.dilate(doubtful.astype(np.uint8), NEARBY) > 0), Message("Checking doubtful ground in other views"))
+    is_best = (np.arange(len(choice.ranked)) == 0)[:, None, None]
+    ask(is_best, Message("Scoring the canopy"))
+    is_surely_sound = ballots.score[0] < DOUBT * judge.threshold
+    is_doubtful = (choice.cover[0] == Cover.JUDGED) & ~is_surely_sound
+    is_near_doubt = cv2.dilate(is_doubtful.astype(np.uint8), NEARBY) > 0
+    ask(~is_best & is_near_doubt, Message("Checking doubtful ground in other views"))
     return ballots
-
-
-def vote(layout: Layout, choice: Choice, ballots: Array, mosaic: Mosaic | None) -> Site:
-    """Each cell takes the median of its views, so that one glint or smear neither makes nor hides a suspect."""
-    votes = np.isfinite(ballots).sum(0)
-    # Another view that sees the same thing a little to one side backs the best view, though never beyond its score.
-    nearby = np.array([cv2.dilate(np.nan_to_num(ballot), NEARBY) for ballot in ballots[1:]])
-    ordered = np.sort([ballots[0], *np.maximum(ballots[1:], np.minimum(nearby, np.nan_to_num(ballots[0])))], 0)
-    middle = np.take_along_axis(ordered, np.stack([np.maximum(votes - 1, 0) // 2, votes // 2]), 0)
-    cover = np.where((votes == 0) & (choice.cover[0] == Cover.JUDGED), Cover.DECLINED, choice.cover[0])
-    errors_m = np.array([view.error_m for view in choice.views], np.float32)
-    error_m = np.where(choice.ranked[0] == NO_VIEW, np.float32("nan"), errors_m[choice.ranked[0]])
-    rasters = middle.mean(0), votes.astype(np.uint8), error_m, cover.astype(np.uint8)
-    return Site(layout.frame, choice.grid, *rasters, layout.surface, choice.views, mosaic)

@@ -10,6 +10,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.missions.entries import MAX_FILES, RESULTS_MARK, SYSTEM_FOLDERS
 
 MAX_SHOWN = 500
+WHOLE_FLIGHTS = (".zip", ".tif", ".tiff")
 USUAL_FOLDERS = ("Desktop", "Bureau", "Documents", "Downloads", "Téléchargements")
 MOUNTS = ("media/*/*", "run/media/*/*", "mnt/*", "Volumes/*")
 
@@ -26,7 +27,7 @@ class Listing:
     path: str
     parent: str | None
     items: list[Item]
-    """Subfolders and zips."""
+    """Subfolders, zips and TIFFs, which may be orthomosaics."""
     files: int
     is_results: bool
     places: list[Item]
@@ -38,7 +39,7 @@ def list_folder(typed: str) -> Listing:
     folder = folder if folder.is_dir() else folder.parent
     with os.scandir(folder) as scan:
         shown = [e for e in islice(scan, MAX_FILES) if e.name[0] != "." and e.name.lower() not in SYSTEM_FOLDERS]
-    items = [Item(e.name, e.path, e.is_dir()) for e in shown if e.is_dir() or e.name.lower().endswith(".zip")]
+    items = [Item(e.name, e.path, e.is_dir()) for e in shown if e.is_dir() or e.name.lower().endswith(WHOLE_FLIGHTS)]
     return Listing(
         path=str(folder),
         parent=None if folder.parent == folder else str(folder.parent),

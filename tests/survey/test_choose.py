@@ -10,7 +10,7 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
 from cocoascout.results.records import Layout
 from cocoascout.survey.choose import Scale, choose
-from cocoascout.survey.score import vote
+from cocoascout.survey.vote import Ballots, vote
 
 LEVEL = Surface.level(0)
 
@@ -65,7 +65,9 @@ def test_unaligned_views_cannot_outvote_an_aligned_one():
 def test_views_vote_by_their_median(ballots, score, cover):
     choice = chosen(view(0), view(1), view(2))
     layout = Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], [])
-    site = vote(layout, choice, np.reshape(ballots, (3, 1, 1)) + np.zeros(choice.ranked.shape), None)
+    scores = np.reshape(ballots, (3, 1, 1)) + np.zeros(choice.ranked.shape)
+    site = vote(layout, choice, Ballots(scores, crown=np.full_like(scores, 0.8)), None)
+    assert at(choice, site.crown, 0, 0) == pytest.approx(np.nan if cover else 0.8, nan_ok=True)
     assert at(choice, site.score, 0, 0) == pytest.approx(score, nan_ok=True)
     assert at(choice, site.cover, 0, 0) == cover
 
@@ -74,7 +76,9 @@ def test_a_crown_that_parallax_moves_is_kept_where_the_best_view_has_it_and_no_w
     choice = chosen(view(0), view(1), view(2))
     distances_m = [np.linalg.norm(choice.grid.centres() - (east_m, 0), axis=-1) for east_m in (0, 2, 40)]
     layout = Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], [])
-    site = vote(layout, choice, np.where(np.array(distances_m) < 1, 0.9, 0.1), None)
+    scores = np.where(np.array(distances_m) < 1, 0.9, 0.1)
+    site = vote(layout, choice, Ballots(scores, Ballots.blank(choice).crown), None)
+    assert site.crown is None
     assert [at(choice, site.score, east_m, 0) for east_m in (0, 2)] == pytest.approx([0.9, 0.1])
 
 

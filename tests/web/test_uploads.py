@@ -4,11 +4,15 @@ import shutil
 from pathlib import PurePosixPath, PureWindowsPath
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Cover
+from cocoascout.results.store import load_evidence
 from cocoascout.web.jobs import Queue
 from cocoascout.web.uploads import SPARE_BYTES, safe_path
+from tests.missions.rasters import ground, render, write
 
 
 def test_pieces_lost_or_sent_twice_still_give_the_files(client, begin, library):
@@ -96,3 +100,14 @@ def test_a_bad_plot_file_is_refused_before_anything_is_sent(begin, library):
     assert answer.status_code == 400
     assert "parcelles.geojson" in answer.json["error"]
     assert list(library.home.iterdir()) == []
+
+
+def test_an_orthomosaic_is_uploaded_checked_and_surveyed(client, begin, library, work, tmp_path):
+    data = write(tmp_path / "ortho.tif", *render(ground())).read_bytes()
+    upload = begin({"ortho.tif": len(data)}).json["id"]
+    client.put(f"/uploads/{upload}/0/0", data=data)
+    client.post(f"/uploads/{upload}")
+    work()
+    (site,) = load_evidence(library.surveys.find(upload).results).sites
+    assert np.sum(site.cover == Cover.JUDGED) * site.grid.cell_m**2 == pytest.approx(40 * 30, rel=0.04)
+    assert client.get(f"/surveys/{upload}/review").status_code == 200

@@ -28,7 +28,7 @@ NAMES_PER_REASON = 3
 def command(path: Path, plots: Path | None, model: str, as_json: bool, card_options: CardOptions) -> None:
     """Check a card before leaving the farm.
 
-    PATH is a folder, a zip, a photo, a video, an .SRT file or a flight log. Nothing is scored or written.
+    PATH is a folder, a zip, a photo, a video, an .SRT file, a flight log or a GeoTIFF. Nothing is scored or written.
     """
     from cocoascout.jobs.inspect import check_flight
 
@@ -73,6 +73,8 @@ def _described(report: "FileReport") -> str:
             parts.append(f"{fix.height_above_takeoff_m:.1f} m")
         if fix.yaw_deg is not None:
             parts.append(_("heading {degrees}°", degrees=round(fix.yaw_deg, 1)))
+    if report.m_per_px is not None:
+        parts.append(_("{size} cm per pixel", size=round(100 * report.m_per_px, 1)))
     if report.duration_s is not None:
         parts.append(f"{report.duration_s:.0f} s")
     if report.camera_events:

@@ -18,10 +18,10 @@ from cocoascout.missions.options import CardOptions
 def command(
     flight: Path, out: Path, plots: Path | None, model: str, rules: Path | None, card_options: CardOptions
 ) -> None:
-    """Turn a flight into a map of suspects.
+    """Turn a flight or an orthomosaic into a map of suspects.
 
-    FLIGHT is the card as it is: a folder or zip of photos, videos and logs, or one file. Run again with the same
-    --out, a survey resumes and keeps its verdicts.
+    FLIGHT is the card as it is: a folder or zip of photos, videos and logs, or one file. It may also be an
+    orthomosaic: a GeoTIFF, or a folder of them. Run again with the same --out, a survey resumes and keeps its verdicts.
     """
     # The survey fills the cores itself. These libraries' own threads would only get in its way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):

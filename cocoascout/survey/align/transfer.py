@@ -1,5 +1,24 @@
-"""Carries matched spots from one picture, over the canopy, into the other, and says how the miss would change."""
+"""Carries matched spots from one picture, over the canopy, into the other, and says how the miss would change.
 
+Camera i stands at c_i with rotation R_i, focal length f_i and radial term k_i, and shows the spot at xy_i:
+
+    u_i = xy_i / f_i,   s_i = u_i (1 + k_i |u_i|²)     `plain` and `seen`
+    r = R_0 (s_0, 1),   g = c_0 + t r                  the ray, and where it meets the canopy
+    a = R_1ᵀ (g - c_1),   e = (a_x, a_y) / a_z         where the second camera expects it
+    miss = A f_1 (e - s_1)                             A turns the axes so that height moves only the first
+
+The Jacobian holds the canopy's height at g fixed, and A too. With z for up, and w the axis of a small turn:
+
+    ∂miss/∂g   = G = A (f_1 / a_z) [I | -e] R_1ᵀ       ∂miss/∂c_1 = -G
+    ∂miss/∂c_0 = P = G (I - r zᵀ / r_z)                ∂miss/∂r   = t P
+    ∂miss/∂w_0 = r × t P                               ∂miss/∂w_1 = G × (g - c_1)
+    ∂miss/∂s_0 = t P R_0[:, :2]                        ∂miss/∂s_1 = -A f_1
+    ∂s/∂log f  = -u (1 + 3 k |u|²)                     ∂s/∂k      = u |u|²
+
+The miss is itself scaled by f_1, so it adds to its own derivative by log f_1.
+"""
+
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +59,7 @@ class Ties:
     @classmethod
     def of(cls, spots: Mapping[Pair, Array], most: int) -> Self:
         """At most so many spots of each pair, spread over the picture."""
-        kept = [xy[:, np.argsort(xy[0, :, 0])[:: -(-xy.shape[1] // most)]] for xy in spots.values()]
+        kept = [xy[:, np.argsort(xy[0, :, 0])[:: math.ceil(xy.shape[1] / most)]] for xy in spots.values()]
         link = np.repeat(np.arange(len(kept)), [xy.shape[1] for xy in kept])
         return cls(np.array(list(spots))[link].T, np.concatenate(kept, 1).astype(float), link)
 

@@ -20,7 +20,7 @@ function choose(chosen, name = "", description = "") {
   $("#chosen").hidden = $("#start").disabled = !flight;
   $("#chosen p").textContent = description;
   $(".refusal", form)?.remove();
-  nameField.defaultValue = name.replace(/\.(zip|mp4|mov|jpe?g|srt)$/i, "").slice(0, nameField.maxLength);
+  nameField.defaultValue = name.replace(/\.(zip|mp4|mov|jpe?g|srt|tiff?)$/i, "").slice(0, nameField.maxLength);
   (flight ? nameField : $("#drop button")).focus();
 }
 

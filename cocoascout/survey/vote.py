@@ -1,0 +1,73 @@
+"""Turns what each view said of a cell into one score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Cover, Mosaic, Site
+from cocoascout.core.scoring import ScoreGrid
+from cocoascout.results.records import Layout
+from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
+
+NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
+"""The cells within 2 m. Parallax moves a tall crown that far between views."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """A `ScoreGrid`'s values for each entry of `Choice.ranked`; NaN where that view was not asked or would not say."""
+
+    score: Array
+    crown: Array
+
+    @classmethod
+    def blank(cls, choice: Choice) -> Self:
+        return cls(*np.full((2, *choice.ranked.shape), np.nan, np.float32))
+
+    def cast(self, scores: ScoreGrid, window: Window, xy_px: Array, entries: Array) -> None:
+        """Fill in one view's entries within a window, whose cells lie at these pixels."""
+        for ballots, tiles in ((self.score, scores.score), (self.crown, scores.crown)):
+            if tiles is not None:
+                np.copyto(ballots[:, *window], _interpolated(tiles, scores, xy_px), where=entries)
+
+
+def vote(layout: Layout, choice: Choice, ballots: Ballots, mosaic: Mosaic | None) -> Site:
+    """Each cell takes the median of its views, so that one glint or smear neither makes nor hides a suspect."""
+    has_voted = np.isfinite(ballots.score)
+    votes = has_voted.sum(0, dtype=np.uint8)
+    best, *others = ballots.score
+    score = _median(np.stack([best, *(_backing(other, best) for other in others)]))
+    crown = _median(np.where(has_voted, ballots.crown, np.nan)) if np.isfinite(ballots.crown).any() else None
+
+    is_declined = (choice.cover[0] == Cover.JUDGED) & (votes == 0)
+    cover = np.where(is_declined, Cover.DECLINED, choice.cover[0]).astype(np.uint8)
+    view_errors_m = np.array([view.error_m for view in choice.views], np.float32)
+    error_m = np.where(choice.ranked[0] == NO_VIEW, np.nan, view_errors_m[choice.ranked[0]])
+    return Site(layout.frame, choice.grid, score, votes, error_m, cover, layout.surface, choice.views, mosaic, crown)
+
+
+def _backing(other: Array, best: Array) -> Array:
+    """Another view that sees the same thing a little to one side backs the best view, though never beyond its score."""
+    highest_nearby = cv2.dilate(np.nan_to_num(other), NEARBY)
+    backed = np.minimum(highest_nearby, np.nan_to_num(best))
+    return np.asarray(np.maximum(other, backed))
+
+
+def _median(ballots: Array) -> Array:
+    """Over the first axis, leaving out NaN. NumPy's own is slow on so short an axis, and warns of empty cells."""
+    count = np.isfinite(ballots).sum(0, keepdims=True, dtype=np.int8)
+    ordered = np.sort(ballots, axis=0)  # NaN sorts last
+    lower = np.take_along_axis(ordered, np.maximum(count - 1, 0) // 2, axis=0)
+    upper = np.take_along_axis(ordered, count // 2, axis=0)
+    return np.asarray((lower[0] + upper[0]) / 2)
+
+
+def _interpolated(tiles: Array, scores: ScoreGrid, xy_px: Array) -> Array:
+    """Between tile centres, for a two-dimensional array of pixels."""
+    corner_px, far_corner_px = np.reshape(scores.box_px, (2, 2))
+    shares = (np.nan_to_num(xy_px) - corner_px) / (far_corner_px - corner_px)
+    x, y = np.moveaxis(shares * tiles.shape[::-1] - 0.5, -1, 0).astype(np.float32)
+    return cv2.remap(tiles.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,21 @@
+"""What every stage of one survey is handed."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from cocoascout.core.progress import Progress
+from cocoascout.results.store import Store
+from cocoascout.survey.stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Work:
+    store: Store
+    watch: Stopwatch
+    progress: Progress
+
+
+def digest(*inputs: object) -> str:
+    """Names stored work by all that it rests on, so that work from other inputs is never reused."""
+    return hashlib.sha256(repr((version("cocoascout"), inputs)).encode()).hexdigest()[:24]
