@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 
 from cocoascout.core.scoring import ScoreGrid
+from cocoascout.jobs.survey import run_survey
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
@@ -26,3 +28,9 @@ class Redness(OverheadModel):
         size = max((right - left) // TILE_PX, 1), max((bottom - top) // TILE_PX, 1)
         red, green, blue = cv2.split(cv2.resize(rgb[top:bottom, left:right], size, interpolation=cv2.INTER_AREA))
         return ScoreGrid(box_px, np.where(red > green, 0.9, 0.1), (blue < green).astype(np.float32))
+
+
+def survey(flight, out, model=None, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cocoascout.jobs.survey.load_model", lambda *_: model or Redness())
+        return run_survey(flight, out, **options)

@@ -16,19 +16,12 @@ from cocoascout.field.zones import Kind
 from cocoascout.jobs.campaign import run_campaign
 from cocoascout.jobs.inspect import check_flight
 from cocoascout.jobs.locate import Pixel, locate
-from cocoascout.jobs.survey import run_survey
 from cocoascout.results.store import load_evidence
-from tests.jobs.redness import Redness
+from tests.jobs.redness import Redness, survey
 from tests.missions.rasters import FRAME, ground, render, write, write_part
 
 SPOTS = ((0, 5, 4), (-60, -12, 2))
 """The first lies where two tiles and two windows meet."""
-
-
-def survey(flight, out, model=None, **options):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cocoascout.jobs.survey.load_model", lambda *_: model or Redness())
-        return run_survey(flight, out, **options)
 
 
 def write_plot(path, *box_m):
