@@ -13,10 +13,12 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
+from cocoascout.field.census import Census, KnownPlace
 from cocoascout.field.findings import read_findings
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import to_metres
-from cocoascout.field.suspects import Status, Suspect, site_of
+from cocoascout.field.suspects import Status, site_of
+from cocoascout.jobs.census import CensusFiles, known_places, read_census_of
 from cocoascout.models.canopy.model import CanopyModel
 from cocoascout.models.canopy.refit import Example, refit
 from cocoascout.models.loading import load_model
@@ -37,18 +39,27 @@ STEP_M = 0.4
 @dataclass(frozen=True)
 class Judged:
     evidence: Evidence
-    place: Suspect
+    id: str
+    place: KnownPlace
 
 
-def learn(results: Sequence[Path], out: Path, *, model: str | Path = "canopy", progress: Progress = silent) -> Manifest:
+def learn(
+    results: Sequence[Path],
+    out: Path,
+    *,
+    model: str | Path = "canopy",
+    census: CensusFiles | None = None,
+    progress: Progress = silent,
+) -> Manifest:
     """Write a refitted model to `out`. `models.canopy.refit.comparison` reads old against new from its manifest."""
     require_empty(out)
     old = load_model(model, progress)
     if not isinstance(old, CanopyModel):
         raise UserError("Only a canopy model can learn from verdicts, and {model} is not one.", model=old.manifest.name)
     surveys = {folder: load_evidence(folder) for folder in results}
-    shares = [share for folder, evidence in surveys.items() for share in _judged_places(folder, evidence)]
-    places = {judged.place.id: judged for judged in chain.from_iterable(zip_longest(*shares)) if judged}
+    walked = read_census_of(census, surveys.values()) if census else None
+    shares = [share for folder, evidence in surveys.items() for share in _judged_places(folder, evidence, walked)]
+    places = {judged.id: judged for judged in chain.from_iterable(zip_longest(*shares)) if judged}
     chosen, scale = list(places.values())[:MOST_PLACES], Judge.of(old).scale
 
     def examples() -> Iterator[Example]:
@@ -60,15 +71,19 @@ def learn(results: Sequence[Path], out: Path, *, model: str | Path = "canopy", p
     return refit(old, examples(), out, f"from {', '.join(names)}", progress)
 
 
-def _judged_places(folder: Path, evidence: Evidence) -> list[list[Judged]]:
-    """The confirmed, then the rejected. A close-up survey's pictures are not of whole crowns, so it gives none."""
+def _judged_places(folder: Path, evidence: Evidence, census: Census | None) -> list[list[Judged]]:
+    """The sick, then the sound. A close-up survey's pictures are not of whole crowns, so it gives none."""
     if evidence.closeups:
         return []
     findings = read_findings(folder, evidence)
-    return [
-        [Judged(evidence, place) for place in (*findings.suspects, *findings.spots) if place.status == status]
-        for status in (Status.CONFIRMED, Status.REJECTED)
+    places = [
+        Judged(evidence, place.id, KnownPlace(place.outline, place.status == Status.CONFIRMED))
+        for place in (*findings.suspects, *findings.spots)
+        if place.status != Status.SUSPECTED
     ]
+    from_census = known_places(evidence, findings, census) if census else []
+    places += [Judged(evidence, f"{evidence.survey_id} {number}", place) for number, place in enumerate(from_census)]
+    return [[judged for judged in places if judged.place.is_sick == is_sick] for is_sick in (True, False)]
 
 
 def _examples(judged: Judged, scale: Scale) -> Iterator[Example]:
@@ -88,5 +103,4 @@ def _examples(judged: Judged, scale: Scale) -> Iterator[Example]:
         if len(xy_px) > len(xy_m) / 2 and m_per_px(view, site.surface) <= scale.max_m_per_px:
             rgb = at_scale(judged.evidence.picture(view), view, site.surface, scale)
             shares = xy_px / view.camera.size_px
-            confirmed = judged.place.status == Status.CONFIRMED
-            yield Example(judged.place.id, confirmed, rgb, shares * (rgb.shape[1] - 1, rgb.shape[0] - 1))
+            yield Example(judged.id, judged.place.is_sick, rgb, shares * (rgb.shape[1] - 1, rgb.shape[0] - 1))

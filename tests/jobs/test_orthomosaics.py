@@ -18,16 +18,10 @@ from cocoascout.jobs.inspect import check_flight
 from cocoascout.jobs.locate import Pixel, locate
 from cocoascout.results.store import load_evidence
 from tests.jobs.redness import Redness, survey
-from tests.missions.rasters import FRAME, ground, render, write, write_part
+from tests.missions.rasters import FRAME, ground, render, write, write_part, write_plot
 
 SPOTS = ((0, 5, 4), (-60, -12, 2))
 """The first lies where two tiles and two windows meet."""
-
-
-def write_plot(path, *box_m):
-    shape = shapely.transform(shapely.box(*box_m), FRAME.to_lonlat)
-    path.write_text(json.dumps({"type": "Feature", "properties": {"name": "A"}, "geometry": shape.__geo_interface__}))
-    return path
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,12 @@
 """GeoTIFFs of known ground, written the ways that photogrammetry programs write them."""
 
+import json
 from functools import cache
 
 import cv2
 import numpy as np
 import rasterio
+import shapely
 from pyproj import Transformer
 
 from cocoascout.core.geo import LocalFrame
@@ -60,3 +62,9 @@ def write(path, bands, profile, *, mask=None, **options):
 def write_part(path, bands, profile, columns):
     transform = profile["transform"] @ rasterio.Affine.translation(columns.start, 0)
     return write(path, bands[..., columns], profile | {"transform": transform})
+
+
+def write_plot(path, *box_m):
+    shape = shapely.transform(shapely.box(*box_m), FRAME.to_lonlat)
+    path.write_text(json.dumps({"type": "Feature", "properties": {"name": "A"}, "geometry": shape.__geo_interface__}))
+    return path

@@ -1,32 +1,47 @@
+import json
+from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from cocoascout.cli.console import EXISTING, NEW_FOLDER, note, progress_bars
+from cocoascout.cli.census_options import census_options, described
+from cocoascout.cli.console import EXISTING, NEW_FOLDER, note, print_json, progress_bars
 from cocoascout.cli.model_options import RECIPE_NAMES, note_skipped, note_ungrouped, training_options
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
+if TYPE_CHECKING:
+    from cocoascout.jobs.census import CensusFiles
+
 
 @click.command("evaluate")
 @click.argument("data", type=EXISTING)
-@click.option("--out", required=True, type=NEW_FOLDER, help="The folder for report.html and report.json.")
+@click.option("--out", type=NEW_FOLDER, help="The folder for report.html and report.json.")
 @click.option("--recipe", "recipes", multiple=True, metavar="NAME", help=f"Repeat it to compare: {RECIPE_NAMES}.")
 @click.option(
-    "--model", "models", multiple=True, metavar="NAME_OR_DIR", help="A saved close-up model, scored as it is."
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME_OR_DIR",
+    help="A saved model, scored as it is: from above with --census, or else close-up.",
 )
 @click.option("--test", "tests", multiple=True, type=EXISTING, help="More data, which is scored and never learnt from.")
 @click.option(
     "--skip", multiple=True, type=click.Choice(["random", "curve", "int8"]), help="Leave out a slow part of the report."
 )
+@click.option("--json", "as_json", is_flag=True, help="With --census, print the figures as JSON.")
+@census_options
 @training_options
 def command(
     data: Path,
-    out: Path,
+    out: Path | None,
     recipes: tuple[str, ...],
     models: tuple[str, ...],
     tests: tuple[Path, ...],
     skip: tuple[str, ...],
+    as_json: bool,
+    census: "CensusFiles | None",
     healthy: str | None,
     ignore_groups: bool,
     backbone: str | None,
@@ -36,11 +51,24 @@ def command(
     folds: int | None,
     seed: int,
 ) -> None:
-    """Measure recipes or saved models on labelled pictures, and write a report.
+    """Measure recipes or saved models on labelled pictures, or a survey against a ground census.
 
     DATA is as for train. A recipe is trained again for each farm, date or flight left out. With neither --recipe nor
     --model, the recipe is closeup or, for boxes, gcc-vit-svm.
+
+    With --census, DATA is a survey's results folder, and the figures are outbreaks found and false suspects per ha.
     """
+    from cocoascout.results.store import FILE
+
+    if (data / FILE).is_file() and not census:
+        raise UserError("{folder} holds a survey. Give the sick trees found on foot with --census.", folder=data)
+    if census:
+        if recipes or tests:
+            raise UserError("A census measures a saved model. Give --model in place of --recipe or --test.")
+        _against_census(data, census, models, out=out, as_json=as_json)
+        return
+    if out is None or as_json:
+        raise UserError("Labelled pictures give a report. Name its folder with --out, and leave out --json.")
     from cocoascout.models.training.dataset import read_dataset, read_test_set
     from cocoascout.models.training.evaluate import EvaluateOptions, evaluate_model, evaluate_recipe
     from cocoascout.models.training.metrics import FIGURE_NAMES
@@ -77,3 +105,21 @@ def command(
         figures = (f"{FIGURE_NAMES[name]} {figure.value:.3f}" for name, figure in result.left_out.figures.items())
         click.echo("\t".join([result.name, *figures]))
     note(_("The report is in {path}.", path=out / "report.html"))
+
+
+def _against_census(
+    results: Path, census: "CensusFiles", models: tuple[str, ...], *, out: Path | None, as_json: bool
+) -> None:
+    from cocoascout.core.files import write_text
+    from cocoascout.jobs.census import measure
+
+    with progress_bars() as progress:
+        measurements = [measure(results, census, model=model, progress=progress) for model in models or (None,)]
+    figures = [asdict(measured) for measured in measurements]
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        write_text(out / "report.json", json.dumps(figures, indent=1, ensure_ascii=False))
+    if as_json:
+        print_json(figures)
+    else:
+        click.echo("\n".join(map(described, measurements)))

@@ -1,11 +1,16 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from cocoascout.cli.census_options import census_options
 from cocoascout.cli.console import EXISTING, EXISTING_FOLDER, NEW_FOLDER, note, progress_bars
 from cocoascout.cli.model_options import RECIPE_NAMES, metres, note_skipped, note_ungrouped, training_options
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
+
+if TYPE_CHECKING:
+    from cocoascout.jobs.census import CensusFiles
 
 
 @click.command("train")
@@ -22,6 +27,7 @@ from cocoascout.core.i18n import _
 )
 @click.option("--credit", default="", help="Who made the data, and its licence, for the model card.")
 @click.option("--limit", "limits", multiple=True, help="Something that the model cannot do, for its card.")
+@census_options
 @training_options
 def command(
     data: tuple[Path, ...],
@@ -33,6 +39,7 @@ def command(
     unrelated: Path | None,
     credit: str,
     limits: tuple[str, ...],
+    census: "CensusFiles | None",
     healthy: str | None,
     ignore_groups: bool,
     backbone: str | None,
@@ -46,7 +53,7 @@ def command(
 
     DATA is a folder with one subfolder of pictures for each class, or a table with the columns file, label and group
     (and x0, y0, x1, y1 for boxes). Give the results folders of surveys instead to teach the canopy model from your
-    scouts' verdicts.
+    scouts' verdicts, and from a ground census if --census names one.
     """
     from cocoascout.models.training.dataset import read_dataset
     from cocoascout.models.training.recipes import recipe_named
@@ -60,7 +67,9 @@ def command(
 
             if recipe or m_per_px or quantise or backbone or size_px or epochs:
                 raise UserError("Training from verdicts takes no recipe or settings. Give only --out.")
-            manifest = learn(list(data), out, progress=progress)
+            manifest = learn(list(data), out, census=census, progress=progress)
+        elif census:
+            raise UserError("A census needs the survey of its farm. Give the survey's results folder.")
         elif len(data) > 1:
             raise UserError("Give one folder or table of labelled pictures, or else only results folders.")
         else:
