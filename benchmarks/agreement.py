@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 
 from cocoascout.core.camera import to_ground
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 
 NEAR_M = 45
 SPOTS_PER_PAIR = 20
 
 
 def main(results: Path) -> None:
-    evidence, gaps_m = load_evidence(results), []
+    evidence, gaps_m = ResultsFolder(results).evidence, []
     for site in evidence.sites:
         found = {}
         for view in site.views:

@@ -22,10 +22,11 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.surface import Surface
+from cocoascout.field.draft import Draft
 from cocoascout.field.findings import assess
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import Field, Place, save_field
-from cocoascout.mapping.exports import tables
+from cocoascout.field.record import FieldRecord
+from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
 from cocoascout.results.records import Source
 from cocoascout.results.store import writing
 
@@ -60,12 +61,11 @@ def store_farm(folder, centre_m, outbreaks_m, random):
     corners = random.uniform(64, 74, 30) * np.exp(2j * np.pi * np.arange(30) / 30) + complex(*centre_m)
     boundary = shapely.Polygon(DISTRICT.to_lonlat(np.column_stack([corners.real, corners.imag])))
     plots = [Plot(f"Plot {folder.name}", boundary)]
-    findings = assess(evidence, Field(plots))
+    findings, draft = assess(evidence, FieldRecord(plots)), Draft(FieldRecord())
     with writing(folder) as store:
         store.finish(evidence, Source("", "", {}))
-    save_field(folder, Field(plots, places={s.id: Place(s.origin, s.outline) for s in findings.suspects}))
-    (folder / "suspects.geojson").write_text(tables.as_json(tables.suspects_geojson(findings)), encoding="utf-8")
-    (folder / "summary.json").write_text(tables.as_json(tables.summary(evidence, findings)), encoding="utf-8")
+    draft.configure(plots=plots)
+    LogCopies(folder / LOG_FILE, folder / COPY_FILE).save(draft.entries, findings.model_outlines)
     return len(findings.suspects), seen
 
 

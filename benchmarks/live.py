@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 
 from cocoascout.missions.video import index_video
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
 from tests.stream.rig import Command, MediaServer, Shuttle, command, running, small_flight, wait_for, write_clip
@@ -168,7 +168,7 @@ def memory(minutes=30):
         process.kill()
         process.wait()
         recorded_s = sum(index_video(path).times_s[-1] for path in (stage.out / "recording").glob("*.ts"))
-        views = sum(len(site.views) for site in load_evidence(stage.out).sites)
+        views = sum(len(site.views) for site in ResultsFolder(stage.out).evidence.sites)
         suspects = len(json.loads((stage.out / "suspects.geojson").read_bytes())["features"])
         print(f"after kill -9: {recorded_s / len(resident_mb):.1%} of the video, {views} views, {suspects} suspects")
 

@@ -19,8 +19,7 @@ from PIL import Image
 
 from cocoascout.core.evidence import Mosaic
 from cocoascout.core.geo import Grid
-from cocoascout.results import store
-from cocoascout.results.publish import publish
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.records import Source
 from cocoascout.survey.pictures import prepare
 from tests.mapping.farms import make_evidence, make_plot, make_site
@@ -46,19 +45,21 @@ def make_survey(folder, hectares, suspects, plots):
     fine = Grid(site.grid.west_m, site.grid.north_m, site.grid.rows * site.grid.cell_m / side_px, side_px, side_px)
     evidence = make_evidence(replace(site, mosaic=Mosaic(fine, jpeg.getvalue())))
     picture = prepare(np.asarray(foliage(1200, 900)), 1200)
-    with store.writing(folder) as survey:
+    folder = ResultsFolder(folder)
+    with folder.surveying() as store:
         for view in site.views:
-            survey.add_picture(view.key, picture)
-        survey.save(evidence, Source(flight="", run="", stand_ins={}))
+            store.add_picture(view.key, picture)
+        folder.save_survey(store, evidence, Source(flight="", run="", stand_ins={}))
     edges = np.linspace(-half_m, half_m, int(np.ceil(plots**0.5)) + 1)
     boxes = [(w, s, e, n) for w, e in pairwise(edges) for s, n in pairwise(edges)]
-    return publish(folder, evidence, [make_plot(f"Plot {index}", box) for index, box in enumerate(boxes[:plots])])
+    folder.redraw(plots=[make_plot(f"Plot {index}", box) for index, box in enumerate(boxes[:plots])])
+    return folder.findings
 
 
-def timed(*arguments):
+def timed(commands):
     """The least wall-clock and processor seconds of a few runs. Windows reports no processor time."""
     runs = []
-    for _ in range(RUNS):
+    for arguments in commands:
         start_s, before = time.perf_counter(), os.times()
         subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
         runs.append((time.perf_counter() - start_s, sum(os.times()[2:4]) - sum(before[2:4])))
@@ -66,15 +67,17 @@ def timed(*arguments):
 
 
 def main():
-    floor = timed("-c", "import folium, pyproj, shapely")
+    floor = timed([("-c", "import folium, geopandas, pyogrio, pyproj, shapely")] * RUNS)
     print(f"Importing the libraries alone: {floor[0]:.2f} s, {floor[1]:.2f} s of CPU")
     print("  ha  suspects  plots  wall s  CPU s  over imports  map MB")
     for hectares, suspects, plots in JOBS:
         with tempfile.TemporaryDirectory() as scratch:
-            folder, sheet = Path(scratch, "results"), Path(scratch, "sheet.csv")
+            folder = Path(scratch, "results")
             findings = make_survey(folder, hectares, suspects, plots)
-            sheet.write_text(f"id,verdict\n{findings.suspects[0].id},confirmed\n", encoding="utf-8")
-            wall_s, cpu_s = timed("-m", "cocoascout", "verdicts", folder, sheet)
+            sheets = [Path(scratch, f"{suspect.id}.csv") for suspect in findings.suspects[:RUNS]]
+            for sheet in sheets:
+                sheet.write_text(f"id,verdict\n{sheet.stem},confirmed\n", encoding="utf-8")
+            wall_s, cpu_s = timed([("-m", "cocoascout", "verdicts", folder, sheet) for sheet in sheets])
             ratio = cpu_s / floor[1] if floor[1] else wall_s / floor[0]
             size_mb = (folder / "map.html").stat().st_size / 1e6
             counts = f"{hectares:4} {len(findings.suspects):9} {plots:6}"

@@ -1,6 +1,7 @@
 """Fixtures that more than one layer's tests use."""
 
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,24 @@ def run():
         return result
 
     return invoke
+
+
+@pytest.fixture
+def hold_open(monkeypatch):
+    """Inside the block, a file of this name cannot be replaced, as on Windows while Excel or QGIS has it open."""
+
+    @contextmanager
+    def holding(name):
+        def replace_unless_open(path, target, move=Path.replace):
+            if Path(target).name == name and Path(target).exists():
+                raise PermissionError(13, "The process cannot access the file", str(target))
+            return move(path, target)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", replace_unless_open)
+            yield
+
+    return holding
 
 
 @pytest.fixture(scope="module")

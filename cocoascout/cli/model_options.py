@@ -1,6 +1,5 @@
 """Options that the commands about models share."""
 
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import click
 
 from cocoascout.cli.console import note
 from cocoascout.core.i18n import _
+from cocoascout.core.numbers import parse_number
 
 if TYPE_CHECKING:
     from cocoascout.models.training.dataset import Dataset
@@ -16,8 +16,8 @@ SKIPS_SHOWN = 20
 
 
 def metres(text: str) -> float:
-    number = float(text.replace(",", "."))
-    if not 0 < number < math.inf:
+    number = parse_number(text)
+    if number is None or number <= 0:
         raise ValueError("it must be a number above 0.")
     return number
 

@@ -9,14 +9,15 @@ from cocoascout.core.i18n import _
 from cocoascout.field.findings import Findings
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.rendering import MAP_FILE
 
 SKIPS_SHOWN = 5
 
 
 def report(out: Path, findings: Findings) -> None:
     """The findings go to stderr, and the map's path to stdout."""
-    skipped = load_evidence(out).skipped
+    skipped = ResultsFolder(out).evidence.skipped
     for skip in skipped[:SKIPS_SHOWN]:
         note(_("Not used: {file}. {reason}", file=skip.file, reason=skip.reason))
     if len(skipped) > SKIPS_SHOWN:
@@ -31,6 +32,17 @@ def report(out: Path, findings: Findings) -> None:
             unseen=findings.hectares(Kind.UNSEEN),
         )
     )
+    if findings.crowns_ha is not None and findings.judged_ha:
+        note(_("Tree crowns cover {crowns:.2f} ha of the ground judged.", crowns=findings.crowns_ha))
+    if findings.far_plots:
+        note(_("Plots of the file that were not flown: {count}.", count=len(findings.far_plots)))
     if not findings.judged_ha:
         note(_("No ground could be judged, so this says nothing about the farm's health. The map gives the reason."))
-    click.echo(out / "map.html")
+    for message in (*findings.to_settle, *findings.notices):
+        note(message)
+    click.echo(out / MAP_FILE)
+
+
+def report_change(folder: ResultsFolder) -> None:
+    for message in (folder.findings.tally, *folder.findings.to_settle, *folder.notices):
+        note(message)

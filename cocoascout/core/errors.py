@@ -17,6 +17,14 @@ class UserError(Exception):
         return str(self.message)
 
 
+def is_damage(error: BaseException) -> bool:
+    """Whether reading a stored file failed for what it holds, and not for a lock, a permission or the disk."""
+    if isinstance(error, sqlite3.DatabaseError):
+        code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+        return code.startswith("SQLITE_CORRUPT") or code in ("SQLITE_NOTADB", "SQLITE_ERROR")
+    return isinstance(error, ValueError | LookupError | TypeError | AttributeError)
+
+
 def explain(error: BaseException) -> Message | None:
     """What to tell the user about a failure that they can mend; None for a fault in the program."""
     if isinstance(error, UserError):

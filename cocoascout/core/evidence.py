@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
@@ -109,3 +110,27 @@ class Evidence:
     seconds: Mapping[str, float]
     picture: Callable[[View], Rgb]
     """A view's whole picture, smaller than the original: use `Camera.resized`."""
+
+    @property
+    def judged_ha(self) -> float:
+        return sum(int((site.cover == Cover.JUDGED).sum()) * site.grid.cell_m**2 for site in self.sites) / 1e4
+
+    @classmethod
+    def blank(
+        cls, *, survey_id: str, name: str, flown_s: float | None, simulated: bool, picture: Callable[[View], Rgb]
+    ) -> Self:
+        """Of no ground, by no model."""
+        return cls(
+            survey_id=survey_id,
+            name=name,
+            flown_s=flown_s,
+            model="",
+            threshold=1.0,
+            closeups=False,
+            simulated=simulated,
+            sites=[],
+            assumptions=[],
+            skipped=[],
+            seconds={},
+            picture=picture,
+        )

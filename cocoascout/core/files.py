@@ -1,14 +1,18 @@
 """Whole-file reads and writes."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
 
 MAX_TEXT_MB = 50
+ENCODINGS = ("utf_8", "utf_16", "cp1252")
+"""The first that fits is taken. Nearly any bytes fit the last, so it must never win for looking likelier."""
 
 
 @contextmanager
@@ -24,6 +28,17 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def unused_path(path: Path) -> Path:
+    """The path itself or, if it is taken, the first numbered one that is not."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(candidate for candidate in chain([path], numbered) if not candidate.exists())
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    """A file's name may hold bytes that are not text, and so may anything that quotes it."""
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
@@ -35,7 +50,9 @@ def read_text(path: Path) -> str:
 
     if path.stat().st_size > MAX_TEXT_MB * 1e6:
         raise UserError("{file} is over {limit} MB. Is it the right file?", file=path.name, limit=MAX_TEXT_MB)
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    readings = from_bytes(
+        path.read_bytes(), cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    if not readings:
         raise UserError("{file} is not text. Save it as UTF-8.", file=path.name)
-    return str(text)
+    return str(min(readings, key=lambda reading: min(map(ENCODINGS.index, reading.could_be_from_charset))))

@@ -11,6 +11,9 @@ from pyproj import Proj
 
 from cocoascout.core.arrays import Array
 
+M_PER_DEGREE = 111_195
+"""Along a meridian, on a sphere of the Earth's mean radius. It is within 0.6% anywhere."""
+
 
 @dataclass(frozen=True)
 class LocalFrame:

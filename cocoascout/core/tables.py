@@ -2,17 +2,18 @@
 
 import csv
 import io
-import math
 import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, starmap
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import MAX_TEXT_MB, read_text
+from cocoascout.core.numbers import parse_number
 
 HEADER_WITHIN_ROWS = 30
 MAX_SHEET_COLUMNS = 500
@@ -35,16 +36,9 @@ class Row:
 
     def number(self, column: str) -> float | None:
         """The cell with a decimal point or comma; None if it is empty."""
-        text = "".join(self[column].split()).replace("−", "-").lstrip("'")
-        if not text:
+        if not self[column].strip("' "):
             return None
-        if "," in text and "." in text:  # the first of the two groups thousands
-            text = text.replace(min(",.", key=text.index), "")
-        try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
+        if (value := parse_number(self[column])) is None:
             raise UserError(
                 '{file}, line {line}: {column} is "{value}", which is not a number.',
                 file=self.file,
@@ -55,6 +49,7 @@ class Row:
         return value
 
 
+@lru_cache(maxsize=4096)  # every row of a table has the same headings
 def fold(text: str) -> str:
     """Text without case, accents, spaces or punctuation, for comparing what people type."""
     return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())

@@ -1,22 +1,26 @@
 """Everything that maps, exports and orders say, worked out once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
-from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
-from cocoascout.field.ids import prefix_of
+from cocoascout.field.crowns import crowns_ha
+from cocoascout.field.events import Action, Origin
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import FIELD_FILE, Field, Origin, read_field
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
-from cocoascout.field.shapes import Shape, area_m2, hectares, merged, polygons
-from cocoascout.field.suspects import Status, Suspect, extent, list_places
+from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged, polygons
+from cocoascout.field.sites import extent
+from cocoascout.field.suspects import Status, Suspect, list_places
 from cocoascout.field.zones import Kind, Zone, draw_zones, survey_ground
+
+NEAR_FLIGHT_M = 200.0
+"""A plot this near was likely meant to be flown. Those further off are the rest of a cooperative's register."""
+ONE_FARM_M = 1000.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class PlotAreas:
     plot: Plot
     area_ha: float
     hectares: Mapping[Kind, float]
+    crowns_ha: float | None = None
 
     @property
     def flown(self) -> bool:
@@ -35,21 +40,66 @@ class Findings:
     suspects: Sequence[Suspect]
     """Confirmed, then suspected, then rejected; by falling score within each."""
     spots: Sequence[Suspect]
-    """Random spot checks. A confirmed one is a suspect too."""
+    """Random spot checks, oldest first. A confirmed one is a suspect too."""
     zones: Sequence[Zone]
     judged: Shape
     """All the ground that the model judged, in the plots or not."""
+    crowns_ha: float | None
+    """Of that ground. None if the model cannot tell crowns from the rest."""
     plots: Sequence[PlotAreas]
+    """Those near the flight or an outbreak."""
+    far_plots: Sequence[Plot]
+    """The rest of the plot file. Nothing that is drawn or exported gives more than their number."""
     rules: Rules
     threshold: float
+    disputes: Sequence[Message]
+    """Plots or rules that two copies gave differently."""
+    model_outlines: Mapping[str, Shape]
+    """What the model flags now, by id."""
+    notices: Sequence[Message] = ()
+    """From the command that wrote the folder, such as that a file is open in another program."""
 
     def count(self, status: Status) -> int:
         return sum(suspect.status == status for suspect in self.suspects)
 
     @property
+    def dismissed(self) -> int:
+        """How many of the rejected no scout has seen."""
+        return sum(suspect.decision == Action.DISMISSED for suspect in self.suspects)
+
+    @property
+    def places(self) -> dict[str, Suspect]:
+        """Suspects and spot checks, by id."""
+        return {place.id: place for place in (*self.suspects, *self.spots)}
+
+    @property
+    def in_doubt(self) -> list[Suspect]:
+        """Those that a person must look at, for a reason of their own."""
+        return [place for place in self.places.values() if place.doubt and place.doubt not in self.disputes]
+
+    @property
+    def to_settle(self) -> list[Message]:
+        """Everything that waits for a person, each with what follows from it."""
+        said = [Message("{why} Until then there is no order.", why=dispute) for dispute in self.disputes]
+        for place in self.in_doubt:
+            if place.status != Status.CONFIRMED:
+                remedy = Message("Nothing is felled there until it gets a new verdict.")
+            elif place.is_held:
+                remedy = Message("Its order is held: correct the verdict, or accept a larger outline.")
+            else:
+                remedy = Message("Its order is unchanged: correct the verdict, or accept a larger outline.")
+            said.append(Message("{id}: {why} {remedy}", id=place.id, why=place.doubt, remedy=remedy))
+        return said
+
+    @property
     def tally(self) -> Message:
-        counts = {status.value: self.count(status) for status in Status}
-        return Message("To check: {suspected}. Confirmed: {confirmed}. Rejected: {rejected}.", **counts)
+        return Message(
+            "To check: {suspected}. Confirmed: {confirmed}. Rejected: {rejected}. Not cocoa: {dismissed}.",
+            suspected=self.count(Status.SUSPECTED),
+            confirmed=self.count(Status.CONFIRMED),
+            rejected=self.count(Status.REJECTED) - self.dismissed,
+            dismissed=self.dismissed,
+        )
 
     def shapes(self, kind: Kind, status: Status | None = None) -> list[Shape]:
         return [zone.shape for zone in self.zones if zone.kind == kind and status in (None, zone.status)]
@@ -65,19 +115,29 @@ class Findings:
         return hectares(self.judged)
 
 
-def read_findings(folder: Path, evidence: Evidence) -> Findings:
-    """What `publish` would give for this folder, with nothing written."""
-    return assess(evidence, read_field(folder))
-
-
-def assess(evidence: Evidence, field: Field) -> Findings:
-    _check_same_farm(evidence, field)
-    places, threshold = list_places(evidence, field), field.rules.threshold_or(evidence.threshold)
-    suspects = [place for place in places if place.origin != Origin.SPOT or place.status == Status.CONFIRMED]
-    judged, unseen = survey_ground(evidence, field.plots)
-    zones = draw_zones(suspects, field.rules) + unseen
-    spots = [place for place in places if place.origin == Origin.SPOT]
-    return Findings(suspects, spots, zones, judged, plot_areas(field.plots, zones), field.rules, threshold)
+def assess(evidence: Evidence, record: FieldRecord) -> Findings:
+    places, model_outlines = list_places(evidence, record)
+    suspects = [place for place in places if place.is_suspect]
+    spots = {place.id: place for place in places if place.origin == Origin.SPOT}
+    zones = draw_zones(suspects, record.rules)
+    is_near = _are_near(record.plots, evidence, zones)
+    plots = [plot for plot, near in zip(record.plots, is_near) if near]
+    judged, unseen = survey_ground(evidence, plots)
+    all_crowns_ha, plots_crowns_ha = crowns_ha(evidence, plots)
+    by_plot = zip(plot_areas(plots, zones + unseen), plots_crowns_ha)
+    return Findings(
+        suspects=suspects,
+        spots=[spots[name] for name in record.places if name in spots],
+        zones=zones + unseen,
+        judged=judged,
+        crowns_ha=all_crowns_ha,
+        plots=[replace(areas, crowns_ha=area_ha) for areas, area_ha in by_plot],
+        far_plots=[plot for plot, near in zip(record.plots, is_near) if not near],
+        rules=record.rules,
+        threshold=record.rules.threshold_or(evidence.threshold),
+        disputes=record.disputes,
+        model_outlines=model_outlines,
+    )
 
 
 def plot_areas(plots: Sequence[Plot], zones: Sequence[Zone]) -> list[PlotAreas]:
@@ -94,10 +154,13 @@ def plot_areas(plots: Sequence[Plot], zones: Sequence[Zone]) -> list[PlotAreas]:
     ]
 
 
-def _check_same_farm(evidence: Evidence, field: Field) -> None:
-    """The two databases can be deleted or copied apart, and one farm's outbreaks must not enter another's orders."""
-    prefix, outlines = prefix_of(evidence.survey_id), [event.outline for event in field.history]
-    if not outlines or not evidence.sites or any(name.startswith(prefix) for name in field.places):
-        return
-    if not any(shapely.intersects(extent(site), outlines).any() for site in evidence.sites):
-        raise UserError("{file} holds verdicts on another farm. Move it out of this results folder.", file=FIELD_FILE)
+def _are_near(plots: Sequence[Plot], evidence: Evidence, zones: Sequence[Zone]) -> list[bool]:
+    shapes = np.array([plot.shape for plot in plots], object)
+    if plots and not evidence.sites:  # with no position yet, only one farm's file can be told to be the flight's
+        sides_deg = np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0)
+        if sides_deg.max() < ONE_FARM_M * METRE_DEG:
+            return [True] * len(plots)
+    flown = [extent(site, NEAR_FLIGHT_M) for site in evidence.sites]
+    to_fell = [zone.shape for zone in zones if zone.kind == Kind.REMOVAL]
+    _, near = shapely.STRtree(shapes).query(np.array(flown + to_fell, object), "intersects")
+    return list(np.isin(np.arange(len(plots)), near))

@@ -12,6 +12,8 @@ LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 """Without vowels there is no word, no month for a spreadsheet to see, and no I or O to take for a digit."""
 PREFIX_LENGTH = 4
 SAME_PLACE_M = 3.0
+CELL_DEG = 5 / 111_000
+"""About 5 m. Ids on printed sheets rest on this exact figure, and so does merging folders of different versions."""
 
 
 def prefix_of(survey_id: str) -> str:
@@ -21,7 +23,7 @@ def prefix_of(survey_id: str) -> str:
 def new_id(survey_id: str, outline: Shape, taken: Container[str]) -> str:
     """The number comes from the place, not its rank, so a sheet made for another run cannot confirm other ground."""
     prefix = prefix_of(survey_id)
-    cell = np.floor(shapely.get_coordinates(outline.centroid)[0] / (5 * METRE_DEG)).astype(int).tolist()
+    cell = np.floor(shapely.get_coordinates(outline.centroid)[0] / CELL_DEG).astype(int).tolist()
     number = 1000 + int.from_bytes(_digest(f"{survey_id} {cell}")[:4]) % 9000
     while f"{prefix}{number}" in taken:
         number += 1

@@ -83,7 +83,7 @@ class Share:
 
 def work_orders(findings: Findings) -> list[Order]:
     """One for each plot with work to do, then one for each group of outbreaks that stand in no plot."""
-    rules, confirmed = findings.rules, [suspect for suspect in findings.suspects if suspect.status == Status.CONFIRMED]
+    rules, confirmed = findings.rules, [suspect for suspect in findings.suspects if suspect.is_ordered]
     reaches = shapely.STRtree([_reach(suspect, rules) for suspect in confirmed])
     kinds = {kind: shapely.STRtree(findings.shapes(kind, Status.CONFIRMED)) for kind in Kind if kind != Kind.UNSEEN}
     shares = _divide(kinds[Kind.REMOVAL].geometries, [areas.plot for areas in findings.plots], confirmed)
@@ -93,6 +93,7 @@ def work_orders(findings: Findings) -> list[Order]:
     for share, removal in zip(shares, removals):
         causes = sorted(reaches.query(removal, "intersects").tolist())
         others = sorted(set(index.query(reaches.geometries[causes], "intersects")[1].tolist()))
+        neighbours = {plot.label: removals_ha[i] for i in others if (plot := shares[i].plot) and plot is not share.plot}
         ground = {kind: merged(tree.geometries[tree.query(removal)]) & removal for kind, tree in kinds.items()}
         trees, seedlings = (
             rules.trees_in(float(area_m2(merged(ground[kind]) - rules.not_cocoa)))
@@ -106,7 +107,7 @@ def work_orders(findings: Findings) -> list[Order]:
                 hectares={kind: hectares(shape) for kind, shape in ground.items()},
                 trees=trees,
                 seedlings=seedlings,
-                neighbours={p.label: removals_ha[i] for i in others if (p := shares[i].plot) and p is not share.plot},
+                neighbours=neighbours,
                 beyond_plots_ha=hectares(share.beyond),
                 corners=_corners(merged([removal, *share.beyond])),
             )

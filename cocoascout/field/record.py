@@ -1,196 +1,147 @@
-"""`field.sqlite`: what people gave. Scoring never touches it, so it outlives any model."""
+"""The state of what people entered: a pure function of the log."""
 
-import json
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+import hashlib
+import string
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import shapely
-from filelock import FileLock, Timeout
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.i18n import Message
+from cocoascout.field.events import Action, Event, Origin
+from cocoascout.field.log import LogEntry, in_order, standing
+from cocoascout.field.places import PlaceRecord
 from cocoascout.field.plots import Plot
 from cocoascout.field.rules import Rules
-from cocoascout.field.shapes import Shape
+from cocoascout.field.shapes import METRE_DEG, Shape, overlap
 
-FIELD_FILE = "field.sqlite"
-VERSION = 2
-LOCK_WAIT_S = 120
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS plots (label TEXT NOT NULL, shape BLOB NOT NULL, farmer TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS rules (figures TEXT NOT NULL, not_cocoa BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS places (id TEXT PRIMARY KEY, origin TEXT NOT NULL, outline BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS issued (id TEXT PRIMARY KEY, outline BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS history (
-    id TEXT NOT NULL, action TEXT NOT NULL, at_s REAL NOT NULL, outline BLOB NOT NULL, shown BLOB NOT NULL,
-    trees INTEGER, lon REAL, lat REAL, note TEXT NOT NULL, scout TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS photos (
-    key TEXT NOT NULL, id TEXT NOT NULL, at_s REAL NOT NULL, advice TEXT, jpeg BLOB NOT NULL, PRIMARY KEY (key, id));
-CREATE TRIGGER IF NOT EXISTS no_edits BEFORE UPDATE ON history BEGIN SELECT RAISE(ABORT, 'append only'); END;
-CREATE TRIGGER IF NOT EXISTS no_deletes BEFORE DELETE ON history BEGIN SELECT RAISE(ABORT, 'append only'); END;
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-_held: ContextVar[Path | None] = ContextVar("held", default=None)
+FAR_M = 30.0
+"""A phone under trees is out by 10 m or so. Much beyond that, the scout stood somewhere else."""
+SAME_GROUND = 0.3
+"""Two of the model's outlines that share this much show one outbreak, whatever their ids."""
 
 
-class Action(StrEnum):
-    """What a person said of a place. Only the first two come from the ground."""
+class EntryKind(StrEnum):
+    """The kinds of entry that are about no one place."""
 
-    CONFIRMED = "confirmed"
-    REJECTED = "rejected"
-    DISMISSED = "dismissed"
-    """From the pictures, it is not cocoa."""
-    SENT = "sent"
-    """From the pictures, it is worth a visit."""
-    REDRAWN = "redrawn"
-    ADDED = "added"
-    REOPENED = "reopened"
-    """The last verdict was a mistake."""
-
-
-class Origin(StrEnum):
-    MODEL = "model"
-    DESK = "desk"
-    SCOUT = "scout"
-    SPOT = "spot"
-    """Unflagged ground picked at random, to measure what the model misses."""
+    NAME = "name"
+    PLOTS = "plots"
+    RULES = "rules"
+    NOT_APPROVED = "not_approved"
+    """Its `strikes` are the ids of a submission, and of any entries made from it that do not carry that id."""
 
 
 @dataclass(frozen=True)
-class Place:
-    """What an id stands for. Ids are never reused, so an old sheet still means the same ground."""
-
-    origin: Origin
-    outline: Shape
-    """As last published."""
-
-
-@dataclass(frozen=True)
-class Event:
-    id: str
-    action: Action
-    at_s: float
-    outline: Shape
-    """Frozen with the event."""
-    shown: Shape
-    """The outline that the person was shown, which differs if they drew another."""
-    trees: int | None = None
-    lonlat: tuple[float, float] | None = None
-    note: str = ""
-    scout: str = ""
-
-
-@dataclass(frozen=True)
-class Field:
+class FieldRecord:
     plots: Sequence[Plot] = ()
     rules: Rules = field(default_factory=Rules)
-    places: Mapping[str, Place] = field(default_factory=dict)
-    history: Sequence[Event] = ()
+    name: str | None = None
+    places: Mapping[str, PlaceRecord] = field(default_factory=dict)
+    """Those that have any event, by id."""
+    disputes: Sequence[Message] = ()
+    """Plots or rules that two copies gave differently. The later are drawn, and no order is given."""
+    struck: frozenset[str] = frozenset()
+    log: Sequence[LogEntry] = ()
     """Oldest first."""
-    issued: Mapping[str, Shape] = field(default_factory=dict)
-    """Outlines as the scouts' last kit gave them. A verdict is about that ground, whatever a later run has drawn."""
+    model_outlines: Mapping[str, Shape] = field(default_factory=dict)
+    """Every id that a model's suspect has had, with its last outline. An id is never given to other ground."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(entry.id for entry in self.log).encode()).hexdigest()[:16]
+
+    @property
+    def taken_ids(self) -> set[str]:
+        return {*self.model_outlines, *(entry.subject for entry in self.log)}
+
+    def with_model_outlines(self, outlines: Mapping[str, Shape]) -> "FieldRecord":
+        return replace(self, model_outlines={**self.model_outlines, **outlines})
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Wait for any other thread or process that is publishing here. Blocks may nest.
-
-    Load the evidence inside the block: a survey that finishes meanwhile could otherwise be overwritten by its past.
-    """
-    if _held.get() == folder:
-        yield
-        return
-    token = _held.set(folder)
-    try:
-        with FileLock(folder / ".publish.lock", timeout=LOCK_WAIT_S):
-            yield
-    except Timeout as error:
-        raise UserError("Another program is still writing to {folder}. Try again later.", folder=folder) from error
-    finally:
-        _held.reset(token)
-
-
-@contextmanager
-def opened(folder: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
-    """One transaction. A folder with no database yet reads as an empty one."""
-    path = folder / FIELD_FILE
-    with closing(sqlite3.connect(path if write or path.exists() else ":memory:", timeout=LOCK_WAIT_S)) as db:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            raise UserError("{file} was written by a newer cocoascout. Update this one.", file=path)
-        if version < VERSION:
-            db.executescript(SCHEMA)
-        with db:
-            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield db
-
-
-def read_field(folder: Path) -> Field:
-    shape = shapely.from_wkb
-    plots, rules, places, history, issued = _tables(folder)
-    return Field(
-        [Plot(label, shape(wkb), farmer) for label, wkb, farmer in plots],
-        _rules(*rules[0]) if rules else Rules(),
-        {name: Place(Origin(origin), shape(wkb)) for name, origin, wkb in places},
-        [
-            Event(name, Action(action), at_s, shape(wkb), shape(shown), trees, None if lon is None else (lon, lat), *by)
-            for name, action, at_s, wkb, shown, trees, lon, lat, *by in history
-        ],
-        {name: shape(wkb) for name, wkb in issued},
+def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> FieldRecord:
+    log = in_order(entries)
+    actions = set(Action)
+    if unknown := {entry.kind for entry in log} - actions - set(EntryKind):
+        raise UserError("The log has entries of a newer cocoascout ({kind}). Update this one.", kind=min(unknown))
+    struck = frozenset(name for e in log if e.kind == EntryKind.NOT_APPROVED for name in e.data["strikes"])
+    by_id = defaultdict(list)
+    for entry in log:
+        if entry.kind in actions:
+            by_id[entry.subject].append(Event.of(entry))
+    places = [
+        PlaceRecord(place_id, events, struck_among(events, struck))
+        for shared_id, all_events in by_id.items()
+        for place_id, events in _tell_apart(shared_id, all_events)
+    ]
+    names, plots, rules = (standing(log, kind) for kind in (EntryKind.NAME, EntryKind.PLOTS, EntryKind.RULES))
+    disputes = []
+    if any(entry.data != plots[0].data for entry in plots):
+        disputes.append(Message("Two copies were given different plots. Give the right plot file again."))
+    if any(entry.data != rules[0].data for entry in rules):
+        disputes.append(Message("Two copies were given different rules. Give the right rules again."))
+    return FieldRecord(
+        plots=_plots(plots[-1].data) if plots else (),
+        rules=rules_from(rules[-1].data) if rules else Rules(),
+        name=names[-1].data["name"] if names else None,
+        places=_with_rivals(places),
+        disputes=disputes,
+        struck=struck,
+        log=log,
+        model_outlines=model_outlines,
     )
 
 
-def fingerprint(folder: Path) -> int:
-    """Changes when `read_field` would. A file's time will not do: a memory stick keeps it only to 2 s."""
-    return hash(_tables(folder))
+def struck_among(events: Sequence[Event], struck: frozenset[str]) -> frozenset[str]:
+    return frozenset(e.id for e in events if e.id in struck or (e.row and e.row.submission in struck))
 
 
-def save_field(folder: Path, given: Field) -> None:
-    """Store a field that was read under the folder's lock. Its history may only have grown."""
-    with opened(folder, write=True) as db:
-        db.execute("DELETE FROM plots")
-        db.executemany("INSERT INTO plots VALUES (?, ?, ?)", [(p.label, p.shape.wkb, p.farmer) for p in given.plots])
-        db.execute("DELETE FROM rules")
-        db.execute("INSERT INTO rules VALUES (?, ?)", (json.dumps(given.rules.figures()), given.rules.not_cocoa.wkb))
-        db.executemany(
-            "INSERT INTO places VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET outline = excluded.outline",
-            [(name, place.origin, place.outline.wkb) for name, place in given.places.items()],
-        )
-        db.executemany("REPLACE INTO issued VALUES (?, ?)", [(name, shape.wkb) for name, shape in given.issued.items()])
-        stored = db.execute("SELECT count(*) FROM history").fetchone()[0]
-        db.executemany(
-            "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    e.id,
-                    e.action,
-                    e.at_s,
-                    e.outline.wkb,
-                    e.shown.wkb,
-                    e.trees,
-                    *(e.lonlat or [None] * 2),
-                    e.note,
-                    e.scout,
-                )
-                for e in given.history[stored:]
-            ],
-        )
+def plots_data(plots: Sequence[Plot]) -> dict[str, Any]:
+    return {"plots": [{"label": plot.label, "farmer": plot.farmer, "shape": plot.shape.wkb_hex} for plot in plots]}
 
 
-def _tables(folder: Path) -> tuple[tuple[Any, ...], ...]:
-    with opened(folder, write=False) as db:
-        names = ("plots", "rules", "places", "history", "issued")
-        return tuple(tuple(db.execute(f"SELECT * FROM {name} ORDER BY rowid")) for name in names)
+def rules_data(rules: Rules) -> dict[str, Any]:
+    return rules.figures() | {"not_cocoa": rules.not_cocoa.wkb_hex}
 
 
-def _rules(figures: str, not_cocoa: bytes) -> Rules:
-    values = json.loads(figures)
-    larger = tuple((step["from_trees"], step["removal_m"]) for step in values.pop("larger"))
-    return Rules(**values, larger=larger, not_cocoa=shapely.from_wkb(not_cocoa))
+def rules_from(data: Mapping[str, Any]) -> Rules:
+    larger = tuple((step["from_trees"], step["removal_m"]) for step in data["larger"])
+    return Rules(**{**data, "larger": larger, "not_cocoa": shapely.from_wkb(data["not_cocoa"])})
+
+
+def _plots(data: Mapping[str, Any]) -> list[Plot]:
+    shapes = shapely.from_wkb([plot["shape"] for plot in data["plots"]])
+    return [Plot(plot["label"], shape, plot["farmer"]) for plot, shape in zip(data["plots"], shapes)]
+
+
+def _tell_apart(shared_id: str, events: Sequence[Event]) -> list[tuple[str, list[Event]]]:
+    """Ids are short, so two laptops can give one id to different ground. Each of those places gets a letter."""
+    groups: list[list[Event]] = []
+    for event in events:
+        joined = [group for group in groups if any(_is_same_place(event, other) for other in reversed(group))]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(other for group in joined for other in group), event])
+    if len(groups) == 1:
+        return [(shared_id, list(events))]
+    ordered = sorted((sorted(group, key=events.index) for group in groups), key=lambda group: events.index(group[0]))
+    return [(shared_id + letter, group) for letter, group in zip(string.ascii_uppercase, ordered)]
+
+
+def _is_same_place(event: Event, earlier: Event) -> bool:
+    return earlier.id in event.supersedes or bool(shapely.dwithin(event.shown, earlier.outline, FAR_M * METRE_DEG))
+
+
+def _with_rivals(places: Sequence[PlaceRecord]) -> dict[str, PlaceRecord]:
+    judged = [(place.id, place.verdict) for place in places if place.verdict and place.origin == Origin.MODEL]
+    tree, rivals = shapely.STRtree([verdict.shown for _, verdict in judged]), defaultdict(list)
+    for first, second in tree.query(tree.geometries, "intersects").T.tolist():
+        (place_id, verdict), (_, other) = judged[first], judged[second]
+        was_weighed = other.id in verdict.despite or verdict.id in other.despite
+        is_settled = was_weighed or (verdict.is_migrated and other.is_migrated)
+        if verdict.action != other.action and not is_settled and overlap(verdict.shown, other.shown) >= SAME_GROUND:
+            rivals[place_id].append(other)
+    return {place.id: replace(place, rivals=rivals[place.id]) if place.id in rivals else place for place in places}

@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 
 from cocoascout.core.arrays import Array
-from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.geo import M_PER_DEGREE, Grid, LocalFrame
 
 Shape: TypeAlias = shapely.Geometry
 NOTHING: Shape = shapely.Polygon()
-METRE_DEG = 1 / 111_000
+METRE_DEG = 1 / M_PER_DEGREE
 """Roughly. Only for tolerances and searches."""
 PRECISION_DEG = 1e-8
 ARC_STEPS = 16
@@ -60,6 +60,11 @@ def distance_m(shape: Shape, other: Shape) -> float:
     (lon1, lat1), (lon2, lat2) = np.radians(shapely.get_coordinates(shapely.shortest_line(shape, other)))
     haversine = math.sin((lat2 - lat1) / 2) ** 2 + math.cos(lat1) * math.cos(lat2) * math.sin((lon2 - lon1) / 2) ** 2
     return 2 * EQUATOR_M * math.asin(math.sqrt(min(abs(haversine), 1)))
+
+
+def overlap(shape: Shape, other: Shape) -> float:
+    """The area that two shapes share, over the area that they cover: 1 if they are the same."""
+    return float((shape & other).area / (shape | other).area)
 
 
 def polygons(shapes: Any) -> Array:

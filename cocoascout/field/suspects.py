@@ -1,18 +1,21 @@
 """Suspects: what the model finds now, reconciled with what people have said of each place."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import takewhile
 
 import shapely
 
 from cocoascout.core.evidence import Evidence, Site
+from cocoascout.core.i18n import Message
+from cocoascout.field.counts import Fit, fit
+from cocoascout.field.events import DESK_DECISIONS, DRAWINGS, RULINGS, Action, Event, Origin, Outlined
 from cocoascout.field.ids import new_id, recognise
 from cocoascout.field.outbreaks import SPECK_M2, Support, deepest_point, find_outbreaks, support
-from cocoascout.field.record import Action, Event, Field, Origin, Place
-from cocoascout.field.shapes import Shape, frame_at, merged, polygons, to_degrees, to_metres
+from cocoascout.field.places import PlaceRecord
+from cocoascout.field.record import FieldRecord
+from cocoascout.field.shapes import Shape, area_m2, frame_at, merged, polygons, to_degrees, to_metres
+from cocoascout.field.sites import extent, is_in_region, site_of
 
 SETTLED_MARGIN_M = 1.0
 """How far beyond a judged outline a later run may differ without raising a new suspect."""
@@ -22,16 +25,20 @@ class Status(StrEnum):
     CONFIRMED = "confirmed"
     SUSPECTED = "suspected"
     REJECTED = "rejected"
+    """By a scout, or dismissed at the desk."""
 
 
-STATUS_AFTER = {Action.CONFIRMED: Status.CONFIRMED, Action.REJECTED: Status.REJECTED, Action.DISMISSED: Status.REJECTED}
+STATUS_AFTER: dict[Action | None, Status] = {
+    Action.CONFIRMED: Status.CONFIRMED,
+    Action.REJECTED: Status.REJECTED,
+    Action.DISMISSED: Status.REJECTED,
+}
 
 
 @dataclass(frozen=True)
 class Suspect:
     id: str
     status: Status
-    origin: Origin
     outline: Shape
     """In longitude and latitude."""
     lonlat: tuple[float, float]
@@ -43,15 +50,48 @@ class Suspect:
     views: int
     error_m: float | None
     plot: str | None
-    history: Sequence[Event]
+    note: str
+    record: PlaceRecord
+    doubt: Message | None = None
+    """What a person must settle: verdicts that contradict, or a count or position that does not fit."""
+    is_held: bool = False
+    """Nothing is felled for it until then."""
 
     @property
-    def last(self) -> Event | None:
-        return self.history[-1] if self.history else None
+    def origin(self) -> Origin:
+        return self.record.origin
 
     @property
-    def counted(self) -> int | None:
-        return trees_counted(self.history)
+    def decision(self) -> Action | None:
+        return self.record.decision
+
+    @property
+    def verdict(self) -> Event | None:
+        return self.record.verdict
+
+    @property
+    def is_suspect(self) -> bool:
+        """A spot check is not one until it is confirmed."""
+        return self.origin != Origin.SPOT or self.status == Status.CONFIRMED
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.status == Status.CONFIRMED and not self.is_held
+
+    @property
+    def grown_from_m2(self) -> float | None:
+        """The area that the scout was shown, if the outline has grown to fit the count or the position."""
+        if self.verdict is None or (
+            self.verdict.outlined != Outlined.ENLARGED and self.outline == self.verdict.outline
+        ):
+            return None
+        return float(area_m2(self.verdict.shown))
+
+    @property
+    def last_action(self) -> Action | None:
+        acted = self.record.standing_of((*RULINGS, *DESK_DECISIONS, *DRAWINGS))
+        last = self.verdict.action if self.verdict else acted[-1].action if acted else None
+        return Action.REOPENED if last == Action.UNDONE or self.record.contested else last
 
     def properties(self) -> dict[str, str | float | None]:
         """As every export gives them."""
@@ -65,110 +105,120 @@ class Suspect:
             "plot": self.plot,
             "trees": self.trees,
             "origin": self.origin.value,
-            "last_action": self.last.action.value if self.last else None,
-            "note": self.last.note if self.last else "",
+            "last_action": self.last_action.value if self.last_action else None,
+            "note": self.note,
+            "decision": self.decision.value if self.decision else None,
+            "held": str(self.doubt) if self.is_held else None,
         }
 
 
-def site_of(evidence: Evidence, shape: Shape) -> Site | None:
-    """The nearest flown site."""
-    lon, lat = shape.bounds[:2]
-    return min(evidence.sites, key=lambda site: abs(site.frame.lon - lon) + abs(site.frame.lat - lat), default=None)
-
-
-def extent(site: Site, margin_m: float = 0.0) -> Shape:
-    """The site's grid, in longitude and latitude."""
-    return to_degrees(site.frame, shapely.box(*site.grid.bounds_m).buffer(margin_m, join_style="mitre"))
-
-
-def list_places(evidence: Evidence, field: Field) -> list[Suspect]:
-    """Suspects and spot checks, the most pressing first."""
-    histories, threshold = histories_of(field), field.rules.threshold_or(evidence.threshold)
-    fixed = {name: events for name, events in histories.items() if is_fixed(events)}
-    settled = [shape for name, events in fixed.items() for shape in _settled(field.places[name].origin, events)]
-    found = [
-        outline
-        for site in evidence.sites
-        for outline in _outlines(site, threshold, settled, field.rules.not_cocoa, evidence.closeups)
+def list_places(evidence: Evidence, record: FieldRecord) -> tuple[list[Suspect], dict[str, Shape]]:
+    """Suspects and spot checks, the most pressing first; and by id, the outlines that the model gives now."""
+    fixed = {name: _fit(place, record) for name, place in record.places.items() if place.fixed_outline}
+    settled = [shape for name in fixed for shape in _settled(record.places[name], fixed[name].outline)]
+    found = _name(evidence, record, [o for site in evidence.sites for o in _outlines(evidence, site, record, settled)])
+    staying = {
+        name: Fit(record.model_outlines.get(name) or place.last_outline)
+        for name, place in record.places.items()
+        if place.is_touched or place.origin != Origin.MODEL
+    }
+    fits = staying | {name: Fit(outline) for name, outline in found.items()} | fixed
+    plots = shapely.STRtree([plot.shape for plot in record.plots])
+    suspects = [
+        _describe(evidence, record, plots, record.places.get(name) or PlaceRecord(name), fitted)
+        for name, fitted in fits.items()
     ]
-    places = {name: p for name, p in field.places.items() if name in histories or p.origin != Origin.MODEL}
-    movable = {name: p.outline for name, p in field.places.items() if p.origin == Origin.MODEL and name not in fixed}
-    taken = set(field.places)
-    for known, outline in zip(recognise(found, movable), found):
+    suspects.sort(key=lambda s: (list(Status).index(s.status), -round(s.score or 0, 2), -s.area_m2, s.id))
+    return suspects, found
+
+
+def _fit(place: PlaceRecord, record: FieldRecord) -> Fit:
+    if place.verdict and place.verdict.action == Action.CONFIRMED:
+        return fit(place.verdict, record.rules)
+    return Fit(place.fixed_outline, _contradiction(place) if place.contested else None)
+
+
+def _contradiction(place: PlaceRecord) -> Message:
+    actions = {event.action for event in place.contested}
+    if place.rivals:
+        return Message("Its ground is also {id}, which has the opposite verdict.", id=place.rivals[0].place)
+    if Action.REOPENED in actions:
+        return Message("One copy gives a verdict, and another withdraws it.")
+    if Action.REJECTED in actions:
+        return Message("One copy confirms it, and another rejects it.")
+    if len(counts := sorted({event.counted for event in place.contested if event.counted})) > 1:
+        return Message("Copies confirm it with different counts: {counts}.", counts=", ".join(map(str, counts)))
+    return Message("Copies confirm it with different outlines.")
+
+
+def _name(evidence: Evidence, record: FieldRecord, outlines: Sequence[Shape]) -> dict[str, Shape]:
+    """Each of the model's outlines keeps the id that its ground has had, unless a person has fixed that place."""
+    logged = {entry.subject for entry in record.log}
+    movable = {name: outline for name, outline in sorted(record.model_outlines.items()) if name not in logged}
+    for name, place in record.places.items():
+        if place.origin == Origin.MODEL and place.fixed_outline is None:
+            movable[name] = record.model_outlines.get(name) or place.last_outline
+    named, taken = {}, record.taken_ids
+    for known, outline in zip(recognise(outlines, movable), outlines):
         name = known or new_id(evidence.survey_id, outline, taken)
         taken.add(name)
-        places[name] = Place(Origin.MODEL, outline)
-    places |= {name: Place(field.places[name].origin, events[-1].outline) for name, events in fixed.items()}
-    plots = shapely.STRtree([plot.shape for plot in field.plots])
-    suspects = [
-        describe(evidence, field, plots, name, place, histories.get(name, ())) for name, place in places.items()
-    ]
-    return sorted(suspects, key=lambda s: (list(Status).index(s.status), -round(s.score or 0, 2), -s.area_m2, s.id))
+        named[name] = outline
+    return named
 
 
-def histories_of(field: Field) -> dict[str, list[Event]]:
-    histories = defaultdict(list)
-    for event in field.history:
-        histories[event.id].append(event)
-    return dict(histories)
-
-
-def describe(
-    evidence: Evidence, field: Field, plots: shapely.STRtree, name: str, place: Place, history: Sequence[Event]
+def _describe(
+    evidence: Evidence, record: FieldRecord, plots: shapely.STRtree, place: PlaceRecord, fitted: Fit
 ) -> Suspect:
-    site = site_of(evidence, place.outline)
-    frame = site.frame if site and abs(site.frame.lon - place.outline.bounds[0]) < 1 else frame_at(place.outline)
-    outline_m = to_metres(frame, place.outline)
-    lon, lat = frame.to_lonlat(shapely.get_coordinates(deepest_point(outline_m))[0]).round(8).tolist()
-    seen = support(site, outline_m) if site and frame is site.frame else Support()
+    site = site_of(evidence, fitted.outline)
+    if site and not is_in_region(site, *fitted.outline.bounds[:2]):
+        site = None
+    frame = site.frame if site else frame_at(fitted.outline)
+    outline_m = to_metres(frame, fitted.outline)
+    lon, lat = frame.to_lonlat(deepest_point(outline_m).coords[0]).round(8).tolist()
+    seen = support(site, outline_m) if site else Support()
     holders = plots.query(shapely.Point(lon, lat), "intersects")
+    status, verdict = STATUS_AFTER.get(place.decision, Status.SUSPECTED), place.verdict
+    doubt, is_held = fitted.doubt, fitted.doubt is not None and not (verdict and verdict.is_migrated)
+    if status == Status.CONFIRMED and record.disputes:
+        doubt, is_held = record.disputes[0], True
+    said = place.standing_of((*RULINGS, Action.NOTED))
     return Suspect(
-        id=name,
-        status=_status(history),
-        origin=place.origin,
-        outline=place.outline,
+        id=place.id,
+        status=status,
+        outline=fitted.outline,
         lonlat=(lon, lat),
         area_m2=round(outline_m.area, 1),
-        trees=trees_counted(history) or max(1, field.rules.trees_in(outline_m.area)),
+        trees=(verdict and verdict.counted) or max(1, record.rules.trees_in(outline_m.area)),
         score=seen.score,
         views=seen.views,
         error_m=seen.error_m,
-        plot=field.plots[holders.min()].label if len(holders) else None,
-        history=tuple(history),
+        plot=record.plots[holders.min()].label if len(holders) else None,
+        note=next((event.note for event in reversed(said) if event.note), ""),
+        record=place,
+        doubt=doubt,
+        is_held=is_held,
     )
 
 
-def _status(history: Sequence[Event]) -> Status:
-    return STATUS_AFTER.get(history[-1].action, Status.SUSPECTED) if history else Status.SUSPECTED
-
-
-def is_fixed(history: Sequence[Event]) -> bool:
-    """Whether a person, and no longer the model, decides the outline."""
-    return _status(history) != Status.SUSPECTED or any(e.action in (Action.REDRAWN, Action.ADDED) for e in history)
-
-
-def trees_counted(history: Sequence[Event]) -> int | None:
-    """The latest count since it was confirmed. A later entry that only adds a note does not erase it."""
-    confirmations = takewhile(lambda event: event.action == Action.CONFIRMED, history[::-1])
-    return next((event.trees for event in confirmations if event.trees), None)
-
-
-def _settled(origin: Origin, history: Sequence[Event]) -> list[Shape]:
+def _settled(place: PlaceRecord, outline: Shape) -> list[Shape]:
     """Ground on which the model raises no other suspect. An outline that was a mistake must not go on hiding any."""
-    if origin != Origin.MODEL:
-        return [] if _status(history) == Status.REJECTED else [history[-1].outline]
-    models_own = [event.shown for event in history if event.action == Action.REDRAWN][:1]
-    return [history[-1].outline, *models_own]
+    if place.origin != Origin.MODEL:
+        return [] if STATUS_AFTER.get(place.decision) == Status.REJECTED else [outline]
+    models_own = [event.shown for event in place.events if event.action == Action.REDRAWN][:1]
+    return [outline, *models_own, *([place.verdict.shown] if place.verdict else [])]
 
 
-def _outlines(site: Site, threshold: float, settled: Sequence[Shape], not_cocoa: Shape, closeups: bool) -> list[Shape]:
+def _outlines(evidence: Evidence, site: Site, record: FieldRecord, settled: Sequence[Shape]) -> list[Shape]:
     nearby = extent(site, SETTLED_MARGIN_M)
     judged_m, bare_m = (
         to_metres(site.frame, shapes[shapely.intersects(nearby, shapes)])
-        for shapes in (polygons(list(dict.fromkeys(settled))), polygons(not_cocoa))
+        for shapes in (polygons(list(dict.fromkeys(settled))), polygons(record.rules.not_cocoa))
     )
-    ignore_m = merged([*shapely.buffer(judged_m, SETTLED_MARGIN_M, quad_segs=2), *bare_m])
     outlines_m = find_outbreaks(
-        site.grid, site.score, threshold, ignore_m=ignore_m, speck_m2=0 if closeups else SPECK_M2
+        site.grid,
+        site.score,
+        record.rules.threshold_or(evidence.threshold),
+        ignore_m=merged([*shapely.buffer(judged_m, SETTLED_MARGIN_M, quad_segs=2), *bare_m]),
+        speck_m2=0 if evidence.closeups else SPECK_M2,
     )
     return list(to_degrees(site.frame, outlines_m))

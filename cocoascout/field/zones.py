@@ -23,7 +23,8 @@ from cocoascout.field.shapes import (
     to_metres,
     traced,
 )
-from cocoascout.field.suspects import Status, Suspect, extent
+from cocoascout.field.sites import extent
+from cocoascout.field.suspects import Status, Suspect
 
 SLIVER_M2 = 0.01
 SEAM_M = 0.002
@@ -43,7 +44,7 @@ class Kind(StrEnum):
 class Zone:
     kind: Kind
     status: Status | None
-    """Suspected zones are provisional. None for unseen ground."""
+    """Suspected zones are provisional, as are those of a confirmed outbreak that is held. None for unseen ground."""
     shape: Shape
     """One polygon, in longitude and latitude. Zones of one kind do not overlap."""
     cause: Cover | None = None
@@ -104,14 +105,17 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
     outlines_m = to_metres(frame, [suspect.outline for suspect in suspects])
     removals_m = grown(outlines_m, np.array([rules.removal_for(suspect.trees) for suspect in suspects]))
     not_cocoa_m = to_metres(frame, rules.not_cocoa & around)
-    confirmed = np.array([suspect.status == Status.CONFIRMED for suspect in suspects])
+    confirmed = np.array([suspect.is_ordered for suspect in suspects])
     firm_outbreak = firm_removal = NOTHING
-    for status, own, counted in ((Status.CONFIRMED, confirmed, confirmed), (Status.SUSPECTED, ~confirmed, slice(None))):
+    for status in (Status.CONFIRMED, Status.SUSPECTED):
+        own = confirmed if status == Status.CONFIRMED else ~confirmed
         if not own.any():
             continue
-        outbreak, cleared = merged(outlines_m[own]) - firm_outbreak, merged(removals_m[counted])
+        outbreak = merged(outlines_m[own]) - firm_outbreak
+        cleared = merged(removals_m[own | confirmed])
         removal = cleared if firm_removal.is_empty else _beyond(cleared, firm_removal)
-        replant = merged(merged(grown(polygons(merged([cleared, not_cocoa_m])), -rules.cordon_m)) & removal)
+        cocoa_free = polygons(merged([cleared, not_cocoa_m]))
+        replant = merged(merged(grown(cocoa_free, -rules.cordon_m)) & removal)
         shapes_m = {
             Kind.OUTBREAK: outbreak,
             Kind.REMOVAL: removal,

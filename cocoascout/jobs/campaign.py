@@ -7,15 +7,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from cocoascout.core.code_version import code_digest
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message, language, speaking
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.plots import Plot
 from cocoascout.jobs.cluster import LOCAL, run_tasks
+from cocoascout.mapping.district import report
 from cocoascout.mapping.district.combine import District, combine
-from cocoascout.mapping.district.flights import ground_of, plots_within, read_flight
-from cocoascout.mapping.district.report import write_district
+from cocoascout.mapping.district.flights import flight_of
 from cocoascout.missions.entries import Entry
 from cocoascout.missions.geotiffs import is_geotiff
 from cocoascout.missions.options import CardOptions
@@ -23,7 +24,9 @@ from cocoascout.models.loading import BUILTIN, load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results import store
-from cocoascout.results.publish import SUMMARY_FILE, publish
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.rendering import SUMMARY_FILE
+from cocoascout.results.written_files import WrittenFiles
 
 STAMP_FILE = ".campaign"
 """In a flight's results: a digest of what they were made from, written last."""
@@ -59,11 +62,12 @@ def run_campaign(
     """Survey each subfolder or GeoTIFF that is new or has changed. A flight that fails is reported in the result."""
     flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
     paths = _flights_by_name(flights, out)
+    _district_folder(out).check_free(report.FILES)
     plot_list = read_plots(plots) if plots else []
     loaded = load_model(model, progress)  # here first, so that weights are fetched once and a bad model stops at once
     model = loaded.folder.name if loaded.folder.parent == BUILTIN else loaded.folder.absolute()
     rule_set = read_rules(rules) if rules else None
-    given = (loaded.fingerprint, options, [(p.label, p.farmer, p.shape.wkb) for p in plot_list])
+    given = (code_digest(), loaded.fingerprint, options, [(p.label, p.farmer, p.shape.wkb) for p in plot_list])
     settings = _digest(given, rule_set and (rule_set.figures(), rule_set.not_cocoa.wkb))
     plots, rules = (path and path.absolute() for path in (plots, rules))
     jobs = {
@@ -91,11 +95,8 @@ def survey_flight(job: Job) -> Message | None:
         return Message("A worker cannot see the folders. Mount the shared storage at the same path on every machine.")
     try:
         with speaking(job.language):
-            run_survey(job.flight, job.out, model=job.model, rules=job.rules, options=job.options)
-            if job.plots:
-                # Given them all, each farm's map would show the rest of the district as unseen.
-                evidence = store.load_evidence(job.out)
-                publish(job.out, evidence, plots_within(read_plots(job.plots), ground_of(evidence)[0]))
+            plots = read_plots(job.plots) if job.plots else None
+            run_survey(job.flight, job.out, model=job.model, rules=job.rules, options=job.options, district_plots=plots)
             write_text(job.out / STAMP_FILE, job.stamp)
     except Exception as error:
         if (message := explain(error)) is None:
@@ -108,21 +109,27 @@ def map_district(
     out: Path, name: str, plots: Sequence[Plot], failures: Mapping[str, Message], progress: Progress = silent
 ) -> District:
     """Draw the district from every finished survey in `out`, with its verdicts as they stand now."""
-    folders, flights, failures = sorted(path.parent for path in out.glob(f"*/{SUMMARY_FILE}")), [], dict(failures)
+    folders = [folder for folder in map(ResultsFolder, sorted(out.iterdir())) if folder.has_results]
+    flights, failures = [], dict(failures)
     for done, folder in enumerate(folders, 1):
         try:
-            flights.append(read_flight(folder, store.load_evidence(folder)))
+            folder.check_same_farm(folder.evidence)
+            flights.append(flight_of(folder.path.name, folder.evidence, folder.record))
         except (UserError, OSError, sqlite3.Error, ValueError, KeyError) as error:
-            (folder / STAMP_FILE).unlink(missing_ok=True)
+            (folder.path / STAMP_FILE).unlink(missing_ok=True)
             damaged = Message("Its results are damaged. Run the campaign again.")
-            failures.setdefault(folder.name, explain(error) or damaged)
+            failures.setdefault(folder.path.name, explain(error) or damaged)
         progress(Message("Drawing the district"), done, len(folders))
     if not flights:
         flight, reason = min(failures.items(), default=(name, Message("its results are not in the shared folder")))
         raise UserError("No flight could be surveyed. For example, {flight}: {reason}", flight=flight, reason=reason)
     district = combine(name, flights, plots, dict(sorted(failures.items())))
-    write_district(district, out)
+    _district_folder(out).write_all(report.district_files(district))
     return district
+
+
+def _district_folder(out: Path) -> WrittenFiles:
+    return WrittenFiles(out, unlisted=report.FILES if (out / report.SUMMARY_FILE).exists() else ())
 
 
 def _flights_by_name(flights: Path, out: Path) -> dict[str, Path]:

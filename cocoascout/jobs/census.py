@@ -12,16 +12,18 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.census import GPS_ERROR_M, Census, KnownPlace, SiteCensus
-from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.findings import Findings
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.plots import NEAR_M, Plot, check_plots
 from cocoascout.field.shapes import Shape, merged, polygons
-from cocoascout.field.suspects import Status, extent
+from cocoascout.field.sites import extent
+from cocoascout.field.suspects import Status
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.readers.census_files import read_census
 from cocoascout.readers.plot_files import read_plots
-from cocoascout.results.store import load_evidence, reading
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.store import reading
 from cocoascout.survey.rescore import rescored
 from cocoascout.survey.score import Judge
 
@@ -58,10 +60,10 @@ def measure(
     results: Path, files: CensusFiles, *, model: str | Path | None = None, progress: Progress = silent
 ) -> Measurement:
     """With no model, the survey's own scores are measured. A name does not say which version made them."""
-    evidence = load_evidence(results)
+    evidence = ResultsFolder(results).evidence
     if evidence.closeups:
         raise UserError("A census measures a survey from above, and {name} is of close-ups.", name=evidence.name)
-    census = _with_covered(read_census_of(files, [evidence]), read_findings(results, evidence))
+    census = _with_covered(read_census_of(files, [evidence]), ResultsFolder(results).findings)
     if model is not None:
         evidence = _rescored(results, evidence, model, progress)
     sites = _site_censuses(evidence, census)

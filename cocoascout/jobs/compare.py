@@ -5,11 +5,11 @@ from pathlib import Path
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
-from cocoascout.field.findings import read_findings
 from cocoascout.mapping.compare.comparison import Comparison, compare
-from cocoascout.mapping.compare.report import COMPARISON_FILE, MAP_FILE, write_comparison
+from cocoascout.mapping.compare.report import COMPARISON_FILE, FILES, MAP_FILE, comparison_files
 from cocoascout.mapping.exports.tables import flown_on
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.written_files import WrittenFiles
 
 CLOCK_SLACK_S = 86_400
 """Cameras are often set to the wrong time zone."""
@@ -21,9 +21,12 @@ def run_compare(
     """Write the map and its data into `out`. Neither survey is changed."""
     if (out / MAP_FILE).exists() and not (out / COMPARISON_FILE).exists():
         raise UserError("{folder} holds another map. Choose a new folder for the comparison.", folder=out)
+    written = WrittenFiles(out, unlisted=FILES if (out / COMPARISON_FILE).exists() else ())
+    written.check_free(FILES)
     step = Message("Comparing the surveys")
     progress(step, 0, 2)
-    earlier, later = load_evidence(before), load_evidence(after)
+    was, now = ResultsFolder(before), ResultsFolder(after)
+    earlier, later = was.evidence, now.evidence
     if not ignore_dates and earlier.flown_s and later.flown_s and later.flown_s < earlier.flown_s - CLOCK_SLACK_S:
         raise UserError(
             "The first survey was flown on {before} and the second on {after}. Give the earlier one first or, if a "
@@ -31,8 +34,8 @@ def run_compare(
             before=flown_on(earlier),
             after=flown_on(later),
         )
-    comparison = compare(earlier, read_findings(before, earlier), later, read_findings(after, later))
+    comparison = compare(earlier, was.findings, later, now.findings)
     progress(step, 1, 2)
-    write_comparison(comparison, out)
+    written.write_all(comparison_files(comparison))
     progress(step, 2, 2)
     return comparison

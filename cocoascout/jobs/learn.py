@@ -14,17 +14,17 @@ from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.census import Census, KnownPlace
-from cocoascout.field.findings import read_findings
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import to_metres
-from cocoascout.field.suspects import Status, site_of
+from cocoascout.field.sites import site_of
+from cocoascout.field.suspects import Status
 from cocoascout.jobs.census import CensusFiles, known_places, read_census_of
 from cocoascout.models.canopy.model import CanopyModel
 from cocoascout.models.canopy.refit import Example, refit
 from cocoascout.models.loading import load_model
 from cocoascout.models.manifest import Manifest
 from cocoascout.models.training.train import require_empty
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.survey.choose import Scale, m_per_px
 from cocoascout.survey.score import Judge, at_scale
 
@@ -56,7 +56,7 @@ def learn(
     old = load_model(model, progress)
     if not isinstance(old, CanopyModel):
         raise UserError("Only a canopy model can learn from verdicts, and {model} is not one.", model=old.manifest.name)
-    surveys = {folder: load_evidence(folder) for folder in results}
+    surveys = {folder: ResultsFolder(folder).evidence for folder in results}
     walked = read_census_of(census, surveys.values()) if census else None
     shares = [share for folder, evidence in surveys.items() for share in _judged_places(folder, evidence, walked)]
     places = {judged.id: judged for judged in chain.from_iterable(zip_longest(*shares)) if judged}
@@ -75,7 +75,7 @@ def _judged_places(folder: Path, evidence: Evidence, census: Census | None) -> l
     """The sick, then the sound. A close-up survey's pictures are not of whole crowns, so it gives none."""
     if evidence.closeups:
         return []
-    findings = read_findings(folder, evidence)
+    findings = ResultsFolder(folder).findings
     places = [
         Judged(evidence, place.id, KnownPlace(place.outline, place.status == Status.CONFIRMED))
         for place in (*findings.suspects, *findings.spots)

@@ -10,10 +10,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
-from cocoascout.field.findings import read_findings
 from cocoascout.field.plots import Plot
-from cocoascout.field.shapes import Shape, area_m2, merged, polygons
-from cocoascout.field.suspects import Status, extent
+from cocoascout.field.shapes import Shape, area_m2, polygons
+from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.mapping.plan_page import Route, plan_page
 from cocoascout.missions.plans.aircraft import USUAL, Aircraft, find_aircraft
@@ -28,7 +27,6 @@ PLOT_MARGIN_M, REVISIT_MARGIN_M = 10.0, 2.0
 """Boundaries are rough and removal zones cross them, while a survey has already placed its suspects."""
 UNSEEN_WORTH_FLYING_M2 = 9.0
 """One crown."""
-NEAR_M = 200.0
 NAMES_SHOWN = 10
 
 
@@ -95,17 +93,15 @@ def _whole_plots(path: Path, only: Sequence[str]) -> _Target:
 
 
 def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
-    from cocoascout.results.store import load_evidence
+    from cocoascout.results.folder import ResultsFolder
 
-    evidence = load_evidence(folder)
-    findings = read_findings(folder, evidence)
-    # A cooperative's file also lists farms that this flight never went near.
-    near = merged([extent(site, NEAR_M) for site in evidence.sites])
-    plots = _named([areas.plot for areas in findings.plots if only or areas.plot.shape.intersects(near)], only)
-    unseen = [
-        s for s in findings.shapes(Kind.UNSEEN) if area_m2(s) >= UNSEEN_WORTH_FLYING_M2 and (only or s.intersects(near))
-    ]
-    ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED] + unseen
+    results = ResultsFolder(folder)
+    evidence, findings = results.evidence, results.findings
+    not_flown = findings.far_plots if only else ()  # the rest of a cooperative's file is flown only by name
+    plots = _named([*(areas.plot for areas in findings.plots), *not_flown], only)
+    unseen = [*findings.shapes(Kind.UNSEEN), *(plot.shape for plot in not_flown)]
+    ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED]
+    ground += [shape for shape in unseen if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
     ground += findings.shapes(Kind.REMOVAL, Status.CONFIRMED) if felling else []
     ground = [shape for shape in ground if not only or any(plot.shape.intersects(shape) for plot in plots)]
     if not ground:

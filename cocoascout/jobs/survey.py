@@ -1,6 +1,7 @@
 """The main job: a flight or an orthomosaic becomes a results folder."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,17 +13,19 @@ from cocoascout.core.frames import Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.findings import Findings
-from cocoascout.field.plots import check_plots
-from cocoascout.field.record import locked
+from cocoascout.field.plots import Plot, check_plots
+from cocoascout.jobs.resurvey import check_not_poorer, earlier_id
+from cocoascout.mapping.district.flights import ground_of, plots_within
 from cocoascout.missions.card import Card, read_card
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
-from cocoascout.results.publish import SUMMARY_FILE, publish
-from cocoascout.results.records import LIVE_RUN, Source
-from cocoascout.results.store import Store, read_picture, writing
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.records import Source
+from cocoascout.results.rendering import MAP_FILE, import_libraries
+from cocoascout.results.store import read_picture
 from cocoascout.survey import closeups, orthomosaic
 from cocoascout.survey.choose import m_per_px, site_grid
 from cocoascout.survey.gather import Gathered, enlarge, gather, long_side_px
@@ -54,8 +57,13 @@ def run_survey(
     rules: Path | str | None = None,
     options: CardOptions | None = None,
     progress: Progress = silent,
+    name: str | None = None,
+    district_plots: Sequence[Plot] | None = None,
 ) -> Findings:
-    """Survey a flight or an orthomosaic (a folder, a zip or one file). Run again, it resumes and keeps verdicts."""
+    """Survey a flight or an orthomosaic (a folder, a zip or one file). Run again, it resumes and keeps verdicts.
+
+    `name` titles the map and the papers. Of `district_plots`, it keeps those that it photographed.
+    """
     flight, out, watch = Path(flight), Path(out), Stopwatch()
     if out.resolve() == flight.resolve():
         raise UserError("Results cannot be written among the flight's own files. Choose another folder for them.")
@@ -67,13 +75,17 @@ def run_survey(
         watch.lap("read")
         loaded = load_model(model, progress)
         watch.lap("model")
-        with writing(out) as store:
+        threading.Thread(target=import_libraries, name="imports").start()
+        folder = ResultsFolder(out, name)
+        with folder.surveying() as store:
+            store.drop_work_of_other_code()
             evidence, source = _survey(card, flight, loaded, Work(store, watch, progress))
+            check_not_poorer(evidence, folder, store)
+            if district_plots is not None:
+                plot_list = plots_within(district_plots, ground_of(evidence)[0])
             progress(Message("Writing the map"), 0, 1)
-            with locked(out):
-                (out / SUMMARY_FILE).unlink(missing_ok=True)  # until published, the folder must not pass for whole
-                store.finish(evidence, source)
-                findings = publish(out, evidence, plot_list, rule_set)
+            findings = folder.save_survey(store, evidence, source, plots=plot_list, rules=rule_set)
+    folder.file(MAP_FILE)
     progress(Message("Writing the map"), 1, 1)
     return findings
 
@@ -122,7 +134,7 @@ def _closeups(card: Card, model: CloseupModel, work: Work) -> _Outcome:
 
 
 def _survey(card: Card, flight: Path, model: OverheadModel | CloseupModel, work: Work) -> tuple[Evidence, Source]:
-    earlier_id = _same_flight(card, flight, work.store)
+    survey_id = earlier_id(card, flight, work.store, closeups=not isinstance(model, OverheadModel))
     if isinstance(model, OverheadModel):
         outcome = _orthomosaic(card, model, work) if card.orthomosaics else _flight(card, model, work)
     else:
@@ -142,7 +154,7 @@ def _survey(card: Card, flight: Path, model: OverheadModel | CloseupModel, work:
     keys = sorted([frame.key for frame in frames] + [place.key for place in places.values()])
     times_s = [frame.taken_s for frame in frames] + [mosaic.made_s for mosaic in card.orthomosaics]
     evidence = Evidence(
-        survey_id=earlier_id or hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16],
+        survey_id=survey_id or hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16],
         name=card.name,
         flown_s=min(filter(None, times_s), default=None),
         model=model.manifest.name,
@@ -157,20 +169,3 @@ def _survey(card: Card, flight: Path, model: OverheadModel | CloseupModel, work:
     )
     stand_in_keys = {file: frame.key for file, frame in stand_ins.items()}
     return evidence, Source(str(flight.resolve()), outcome.run, stand_in_keys, places)
-
-
-def _same_flight(card: Card, flight: Path, store: Store) -> str | None:
-    """The id of the survey already in the folder, if any. Another flight would overwrite it, and is refused."""
-    if (source := store.source()) is None:
-        return None
-    earlier = store.evidence()
-    held = {view.key for site in earlier.sites for view in site.views} | {p.key for p in source.orthomosaics.values()}
-    given = {frame.key for frame in card.frames} | {mosaic.place.key for mosaic in card.orthomosaics}
-    is_own_recording = source.run == LIVE_RUN and flight.resolve().is_relative_to(store.folder.resolve())
-    if held.isdisjoint(given) and not is_own_recording:
-        raise UserError(
-            "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",
-            folder=store.folder,
-            name=earlier.name,
-        )
-    return earlier.survey_id

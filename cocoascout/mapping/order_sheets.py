@@ -3,18 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
-from cocoascout.core.files import write_text
-from cocoascout.core.i18n import _, language
-from cocoascout.field.findings import Findings, read_findings
-from cocoascout.field.orders import MAX_CORNERS, Order, work_orders
-from cocoascout.field.record import locked
+from cocoascout.core.i18n import _
+from cocoascout.field.findings import Findings
+from cocoascout.field.orders import MAX_CORNERS, Order
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.mapping.exports.devices import Waypoint, gpx
@@ -41,24 +38,6 @@ class Papers:
     gpx: str
 
 
-def write_orders(folder: Path, evidence: Evidence) -> tuple[list[Order], Path | None]:
-    """Write the sheets in the current language. There is no file if nothing is confirmed."""
-    with locked(folder):
-        findings = read_findings(folder, evidence)
-        orders = work_orders(findings)
-        files = order_files(evidence, findings, orders)
-        for name, text in files.items():
-            write_text(folder / name, text)
-    return orders, folder / next(iter(files)) if files else None
-
-
-def order_files(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> dict[str, str]:
-    if not orders:
-        return {}
-    papers = order_papers(evidence, findings, orders)
-    return {f"orders-{language()}.html": papers.page, CORNERS_FILE: papers.gpx}
-
-
 def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> Papers:
     sheets, points = [], []
     for number, order in enumerate(orders, 1):
@@ -77,8 +56,11 @@ def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]
         findings=findings,
         zones={kind: findings.shapes(kind, Status.CONFIRMED) for kind in Kind},
         plots=[areas.plot.shape for areas in findings.plots],
-        unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in findings.plots},
+        unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in findings.plots if evidence.sites},
         waiting=Counter(suspect.plot for suspect in findings.suspects if suspect.status == Status.SUSPECTED),
+        held=Counter(
+            suspect.plot for suspect in findings.suspects if suspect.status == Status.CONFIRMED and suspect.is_held
+        ),
         corners_per_sheet=MAX_CORNERS,
     )
     return Papers(page, gpx(_("Corners of the removal zones"), points))

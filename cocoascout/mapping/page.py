@@ -14,29 +14,21 @@ NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; scri
 
 
 def build_page(title: str, data: object, scripts: Sequence[Path], styles: Sequence[Path] = ()) -> str:
-    """A map with a header and a side panel. The scripts fill them from `DATA`, with the help of `static/page.js`.
+    """A map with a header and a side panel. The scripts fill them from `DATA`, with the help of `static/page.js`."""
+    from cocoascout.mapping.folium_page import MAP_NAME, render_page  # folium takes long to import
 
-    folium makes the map and is given nothing else: it would run `{{ }}` in a plot's name as a template.
-    """
-    import folium
-
-    leaflet = folium.Map(tiles=None, zoom_control=False, attribution_control=False, max_zoom=24, zoom_snap=0.25)
-    leaflet.default_js, leaflet.default_css, leaflet.glyphicons_css = [], [], ""
-    leaflet._id = "main"  # it is random otherwise, and no two runs would write the same file
-    before, rest = leaflet.get_root().render().split("</head>")
     code = _read(STATIC / "page.js", *scripts)
-    spoken = {code_: {k: v for k, v in catalogue(code_).items() if f'_("{k}"' in code} for code_ in LANGUAGES}
+    spoken = {name: {k: v for k, v in catalogue(name).items() if f'_("{k}"' in code} for name in LANGUAGES}
     head = (
         f'<meta http-equiv="Content-Security-Policy" content="{NO_NETWORK}">\n'
         f'<title>{html.escape(title)}</title>\n<link rel="icon" href="data:,">\n'
         f"<style>{leaflet_css()}{_read(STATIC / 'page.css', *styles)}</style>\n<script>{leaflet_js()}</script>\n"
     )
-    tail = (
-        f"<script>const map = {leaflet.get_name()}, LANGUAGE = {script_json(language())};\n"
-        f"const TRANSLATIONS = {script_json(spoken)};\nconst DATA = {script_json(data)};</script>\n"
-        f"<script>{code}</script>\n</html>\n"
+    script = (
+        f"const map = {MAP_NAME}, LANGUAGE = {script_json(language())};\n"
+        f"const TRANSLATIONS = {script_json(spoken)};\nconst DATA = {script_json(data)};\n{code}"
     )
-    return f"{before}{head}</head>{rest.rpartition('</html>')[0]}{tail}"
+    return render_page(head, script)
 
 
 def leaflet_js() -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -13,11 +12,12 @@ import shapely
 from PIL import Image
 
 from cocoascout.core.arrays import Array
+from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import _, language
 from cocoascout.field.shapes import Shape, frame_at, polygons, to_metres
-from cocoascout.field.suspects import site_of
+from cocoascout.field.sites import site_of
 from cocoascout.mapping.pictures import as_jpeg, data_url, ground_picture
 from cocoascout.mapping.styles import ZONE_STYLES
 
@@ -88,8 +88,8 @@ def number(value: float, decimals: int | None = None) -> str:
     return text.replace(".", ",") if language() == "fr" else text
 
 
-def _day(unix_s: float) -> str:
-    return datetime.fromtimestamp(unix_s, UTC).strftime("%d/%m/%Y")
+def _day(when: float | str) -> str:
+    return day_of(when).strftime("%d/%m/%Y")
 
 
 @cache

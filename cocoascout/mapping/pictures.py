@@ -14,11 +14,13 @@ from PIL import Image, ImageDraw
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.camera import to_pixels
+from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.surface import Surface
 from cocoascout.field.shapes import Shape, polygons, to_metres
-from cocoascout.field.suspects import Suspect, site_of
+from cocoascout.field.sites import site_of
+from cocoascout.field.suspects import Suspect
 
 CONTEXT_M = 5.0
 """Healthy trees are shown on each side of the outline, to compare it with."""
@@ -61,7 +63,10 @@ def pictures_of(evidence: Evidence, suspects: Sequence[Suspect], count: int, siz
             jobs[view.key].append((index, rank))
 
     def cut(key: str) -> list[tuple[int, int, bytes]]:
-        whole = Image.fromarray(evidence.picture(decoded[key]))
+        try:
+            whole = Image.fromarray(evidence.picture(decoded[key]))
+        except UserError:  # a damaged picture is no reason to have no map
+            return []
         if evidence.closeups:
             whole.thumbnail((2 * size_px, 2 * size_px))
             return [(index, rank, as_jpeg(whole)) for index, rank in jobs[key]]

@@ -7,7 +7,8 @@ from cocoascout.core.evidence import Evidence
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import merged
-from cocoascout.field.suspects import Status, extent
+from cocoascout.field.sites import extent
+from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind, survey_ground
 from cocoascout.mapping.exports.tables import flown_on
 from cocoascout.mapping.layers import corners_of, survey_layers
@@ -32,16 +33,25 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
         "closeups": evidence.closeups,
         "rules": findings.rules.figures() | {"threshold": findings.threshold},
         "judged_ha": findings.judged_ha,
+        "crowns_ha": findings.crowns_ha,
         "hectares": {kind: findings.hectares(kind) for kind in Kind},
         "confirmed_ha": findings.hectares(Kind.REMOVAL, Status.CONFIRMED),
+        "plots_not_flown": len(findings.far_plots),
         "spots": [spot.status for spot in findings.spots],
         "suspects": [
             suspect.properties()
+            | {"held": in_each_language(suspect.doubt) if suspect.doubt and suspect.is_held else None}
             | {"at": suspect.lonlat[::-1], "bounds": corners_of([suspect.outline]), "pictures": [*map(data_url, jpegs)]}
             for suspect, jpegs in zip(findings.suspects, pictures)
         ],
         "areas": [
-            {"area_ha": areas.area_ha, "flown": areas.flown, "farmer": areas.plot.farmer, **areas.hectares}
+            {
+                "area_ha": areas.area_ha,
+                "flown": areas.flown,
+                "farmer": areas.plot.farmer,
+                "crowns_ha": areas.crowns_ha,
+                **areas.hectares,
+            }
             for areas in findings.plots
         ],
         "assumptions": [in_each_language(assumption) for assumption in evidence.assumptions],
@@ -63,8 +73,6 @@ def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Fin
         findings,
         zones=[zone for zone in findings.zones if zone.kind != Kind.UNSEEN] + unseen,
         plots=[replace(areas, plot=Plot(numbers[areas.plot.label], areas.plot.shape)) for areas in plots],
-        suspects=[
-            replace(suspect, plot=numbers.get(suspect.plot), history=[replace(e, note="") for e in suspect.history])
-            for suspect in findings.suspects
-        ],
+        far_plots=(),
+        suspects=[replace(suspect, plot=numbers.get(suspect.plot), note="") for suspect in findings.suspects],
     )

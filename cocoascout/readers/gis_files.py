@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-import threading
 import warnings
 import zipfile
 import zlib
@@ -16,6 +15,7 @@ import shapely
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import MAX_TEXT_MB, read_text
+from cocoascout.core.gdal import gdal_options
 from cocoascout.core.i18n import Message
 from cocoascout.field.shapes import Shape
 
@@ -31,8 +31,8 @@ OFFLINE = {
     **dict.fromkeys(("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY"), "offline://offline.invalid"),
     **dict.fromkeys(("GML_DOWNLOAD_SCHEMA", "GML_DOWNLOAD_WFS_SCHEMA"), "NO"),
 }
+"""Files name schemas and coordinate systems by URL, and GDAL would fetch them."""
 Record = tuple[Shape, Mapping[str, Any]]
-_configuring = threading.Lock()
 
 
 def read_records(path: Path) -> list[Record]:
@@ -76,7 +76,7 @@ def _gdal(path: Path) -> Iterator[Record]:
     import pyogrio
 
     # Its warnings are about heights and field types, which are not used.
-    with _sources(path) as sources, _offline(), warnings.catch_warnings(action="ignore"):
+    with _sources(path) as sources, gdal_options(OFFLINE), warnings.catch_warnings(action="ignore"):
         for source in sources:
             layers = [name for name, kind in pyogrio.list_layers(source) if kind]
             if "track_points" in layers:  # GPX: the corners repeat the tracks, and waypoints beside tracks are notes
@@ -116,20 +116,6 @@ def _check_source(path: Path, size: int, openings: Sequence[bytes]) -> None:
     # GDAL would follow these to other files or to the network, whatever the extension.
     if any(mark in opening for opening in openings for mark in (b"<OGR", b"WFS_Capabilities", b"gdal_streamed_alg")):
         raise ValueError(Message("it only points to data kept elsewhere"))
-
-
-@contextmanager
-def _offline() -> Iterator[None]:
-    """Files name schemas and coordinate systems by URL, and GDAL would fetch them. Its settings are process-wide."""
-    import pyogrio
-
-    with _configuring:
-        before = {name: pyogrio.get_gdal_config_option(name) for name in OFFLINE}
-        pyogrio.set_gdal_config_options(OFFLINE)
-        try:
-            yield
-        finally:
-            pyogrio.set_gdal_config_options(before)
 
 
 def _in_degrees(shapes: Any, system: str | None) -> Any:

@@ -3,19 +3,22 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from cocoascout.core.arrays import Rgb
-from cocoascout.core.errors import UserError
+from cocoascout.core.code_version import code_digest
+from cocoascout.core.errors import UserError, is_damage
 from cocoascout.core.evidence import Cover, Evidence, Site, View
-from cocoascout.core.jpeg import from_jpeg
+from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg, is_whole
 from cocoascout.core.matching import Features
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.results import columns
@@ -40,6 +43,24 @@ COMMIT;
 """
 
 
+class DamagedSurveyError(UserError):
+    """Nothing that people entered is in the file, so the flight can make it again."""
+
+
+def damaged(folder: Path) -> DamagedSurveyError:
+    message = Message("{file} is damaged or missing. Survey the flight again: verdicts are kept.", file=folder / FILE)
+    return DamagedSurveyError(message.template, **message.values)
+
+
+@dataclass(frozen=True)
+class StoredSurvey:
+    evidence: Evidence
+    stamp: str
+    """A checksum of the evidence."""
+    damage: Sequence[Message] = ()
+    """What had to be left out."""
+
+
 @dataclass
 class Store:
     """Use it from the thread that opened it."""
@@ -47,6 +68,8 @@ class Store:
     folder: Path
     database: sqlite3.Connection
     committed_s: float
+    is_damaged: bool = False
+    """The evidence can be read, but some of its pictures cannot."""
 
     def _write(self, statement: str, *values: object) -> None:
         self.database.execute(statement, values)
@@ -98,7 +121,7 @@ class Store:
         rows = self.database.execute("SELECT box, arrays FROM observations WHERE run = ? AND key = ?", (run, key))
         return next((ScoreGrid(tuple(json.loads(box)), **columns.unpack(blob)) for box, blob in rows), None)
 
-    def save(self, evidence: Evidence, source: Source) -> None:
+    def save(self, evidence: Evidence, source: Source) -> StoredSurvey:
         """Replace the evidence in one step."""
         self.commit()
         names = ("survey_id", "name", "flown_s", "model", "threshold", "closeups", "simulated", "seconds")
@@ -107,50 +130,75 @@ class Store:
             | columns.notes_json(evidence)
             | {"source": asdict(source)}
         )
+        header, rows = json.dumps(data), [columns.site_row(site) for site in evidence.sites]
         with self.database as database:
-            database.execute("REPLACE INTO survey VALUES (1, ?)", (json.dumps(data),))
+            database.execute("REPLACE INTO survey VALUES (1, ?)", (header,))
             database.execute(f"PRAGMA user_version = {VERSION}")
             database.execute("DELETE FROM sites")
-            database.executemany("INSERT INTO sites VALUES (NULL, ?, ?, ?)", map(columns.site_row, evidence.sites))
+            database.executemany("INSERT INTO sites VALUES (NULL, ?, ?, ?)", rows)
+        return StoredSurvey(evidence, _stamp(header, rows))
 
-    def finish(self, evidence: Evidence, source: Source) -> None:
+    def finish(self, evidence: Evidence, source: Source) -> StoredSurvey:
         """Save the evidence, and drop the work that it does not rest on."""
-        self.save(evidence, source)
+        stored = self.save(evidence, source)
         keys = json.dumps([view.key for site in evidence.sites for view in site.views])
         with self.database as database:
             database.execute("DELETE FROM pictures WHERE key NOT IN (SELECT value FROM json_each(?))", (keys,))
             database.execute("DELETE FROM observations WHERE run != ?", (source.run,))
+        return stored
 
-    def _header(self) -> dict[str, Any] | None:
-        return next((json.loads(text) for (text,) in self.database.execute("SELECT json FROM survey")), None)
+    def drop_work_of_other_code(self) -> None:
+        """Layouts and scores are keyed on the code. Pictures cannot be, as the old map shows them meanwhile."""
+        code = int(code_digest()[:7], 16)
+        if self.database.execute("PRAGMA application_id").fetchone() != (code,):
+            with self.database as database:
+                database.execute("UPDATE pictures SET long_side_px = 0")  # too small for any use, so made again
+                database.execute("DELETE FROM layouts")
+                database.execute(f"PRAGMA application_id = {code}")
+
+    def _header(self) -> str | None:
+        return next((text for (text,) in self.database.execute("SELECT json FROM survey")), None)
 
     def source(self) -> Source | None:
         """None until a survey has finished here."""
         header = self._header()
-        return columns.source(header["source"]) if header else None
+        return columns.source(json.loads(header)["source"]) if header else None
 
     def sites_of(self, run: str) -> list[Site]:
         """Those of the finished survey, if it was made by this run."""
         source = self.source()
-        return list(self.evidence().sites) if source and source.run == run else []
+        return list(self.evidence().sites) if source and source.run == run and not self.is_damaged else []
 
     def evidence(self) -> Evidence:
+        return self.stored_survey().evidence
+
+    def stored_survey(self) -> StoredSurvey:
+        with _naming_damage(self.folder):
+            return self._stored_survey()
+
+    def _stored_survey(self) -> StoredSurvey:
         with self.database:
             self.database.execute("BEGIN")  # both reads see the same survey, even while another finishes
-            data = self._header()
+            header = self._header()
             rows = self.database.execute("SELECT json, arrays, mosaic FROM sites ORDER BY position").fetchall()
-        if data is None:
+        if header is None:
             raise UserError("The survey in {folder} did not finish. Run it again: it resumes.", folder=self.folder)
+        data = json.loads(header)
         del data["source"]
         sites = [columns.site(*row) for row in rows]
-        return Evidence(**data | columns.notes(data), sites=sites, picture=partial(read_picture, self.folder))
+        whole = [
+            site if not site.mosaic or is_whole(site.mosaic.jpeg) else replace(site, mosaic=None) for site in sites
+        ]
+        lost = Message("The imagery in {file} is damaged. Survey the flight again to get it back.", file=FILE)
+        evidence = Evidence(**data | columns.notes(data), sites=whole, picture=partial(read_picture, self.folder))
+        return StoredSurvey(evidence, _stamp(header, rows), [] if whole == sites else [lost])
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
     if not (folder / FILE).is_file():
         raise UserError("{folder} holds no survey. Name the folder that was given to --out.", folder=folder)
-    with _opened(folder) as store:
+    with _naming_damage(folder, sqlite3.DatabaseError), _opened(folder) as store:
         if _version(store) == 0:
             raise UserError("The survey in {folder} did not finish. Run it again: it resumes.", folder=folder)
         yield store
@@ -158,7 +206,10 @@ def reading(folder: Path) -> Iterator[Store]:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Store]:
-    """One writer at a time. What was added is kept even if the block fails or is cancelled."""
+    """One writer at a time. What was added is kept even if the block fails or is cancelled.
+
+    Whatever is damaged is dropped, to be made again.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".survey.lock").acquire(timeout=0)
@@ -166,23 +217,57 @@ def writing(folder: Path) -> Iterator[Store]:
         raise UserError(
             "Another survey is writing to {folder}. Wait for it, or choose another folder.", folder=folder
         ) from None
-    with lock, _opened(folder) as store:
-        if _version(store) == 0:
-            store.database.executescript(SCHEMA)
-        try:
-            yield store
-        finally:
-            store.commit()
-
-
-def load_evidence(folder: Path) -> Evidence:
-    with reading(folder) as store:
-        return store.evidence()
+    with lock:
+        is_damaged = _drop_damage(folder)
+        with _opened(folder) as store:
+            store.is_damaged = is_damaged
+            if _version(store) == 0:
+                store.database.executescript(SCHEMA)
+            try:
+                yield store
+            finally:
+                store.commit()
 
 
 def read_picture(folder: Path, view: View) -> Rgb:
-    with reading(folder) as store:
+    with reading(folder) as store, _naming_damage(folder):
         return from_jpeg(store.jpeg(view.key))
+
+
+def _drop_damage(folder: Path) -> bool:
+    """Returns whether any picture was lost. A file whose evidence cannot be read is deleted."""
+    try:
+        with _naming_damage(folder), _opened(folder) as store, store.database as database:
+            if _version(store) == 0:
+                return False
+            if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                raise damaged(folder)
+            stored = store.stored_survey() if store.source() else None
+            broken = [(key,) for key, jpeg in database.execute("SELECT key, jpeg FROM pictures") if not is_whole(jpeg)]
+            database.executemany("DELETE FROM pictures WHERE key = ?", broken)
+            shown = {view.key for site in stored.evidence.sites for view in site.views} if stored else set()
+            return bool(stored and stored.damage) or not shown <= store.picture_sizes_px().keys()
+    except DamagedSurveyError:
+        (folder / FILE).unlink()
+        return False
+
+
+@contextmanager
+def _naming_damage(folder: Path, kind: type[Exception] = Exception) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        if is_damage(error) or isinstance(error, SafetensorError):
+            raise damaged(folder) from error
+        raise
+
+
+def _stamp(header: str, rows: Sequence[tuple[str, bytes, bytes | None]]) -> str:
+    checksum = zlib.crc32(header.encode())
+    for text, arrays, mosaic in rows:
+        for part in (text.encode(), arrays, mosaic or b""):
+            checksum = zlib.crc32(part, checksum)
+    return f"{checksum:08x}"
 
 
 @contextmanager

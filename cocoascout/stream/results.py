@@ -11,11 +11,11 @@ import numpy as np
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
-from cocoascout.field.findings import Findings, read_findings
+from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot, check_plots
 from cocoascout.field.rules import Rules
 from cocoascout.models.base import OverheadModel
-from cocoascout.results.publish import publish
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.records import LIVE_RUN, Source
 from cocoascout.results.store import Store, read_picture
 from cocoascout.stream import recording
@@ -43,10 +43,14 @@ def opening_evidence(store: Store, model: OverheadModel, name: str, *, simulated
     """What a watch that was cut short left in the folder, or else a blank. Anything else there is not overwritten."""
     source, manifest = store.source(), model.manifest
     if source is None:
-        survey_id, picture = secrets.token_hex(8), partial(read_picture, store.folder)
-        return Evidence(
-            survey_id, name, now_s(), manifest.name, manifest.threshold, False, simulated, [], [], [], {}, picture
+        blank = Evidence.blank(
+            survey_id=secrets.token_hex(8),
+            name=name,
+            flown_s=now_s(),
+            simulated=simulated,
+            picture=partial(read_picture, store.folder),
         )
+        return replace(blank, model=manifest.name, threshold=manifest.threshold)
     earlier = store.evidence()
     is_recent = abs(now_s() - (earlier.flown_s or 0)) < RESUME_WITHIN_H * 3600
     if source.run != LIVE_RUN or not is_recent or (earlier.model, earlier.simulated) != (manifest.name, simulated):
@@ -63,19 +67,23 @@ class Results:
 
     def __init__(
         self,
+        folder: ResultsFolder,
         store: Store,
+        *,
         chart: Chart,
         alerts: Alerts,
         opening: Evidence,
         plots: Sequence[Plot] | None,
         rules: Rules | None,
     ) -> None:
-        self._store, self._chart, self._alerts = store, chart, alerts
+        self._folder, self._store, self._chart, self._alerts = folder, store, chart, alerts
         self._source = Source(str((store.folder / recording.FOLDER).resolve()), LIVE_RUN, {})
         self._watch, self._due_s, self._is_saved = Stopwatch(), -math.inf, True
         self._sheets: list[Sheet] | None = None
-        store.save(opening, self._source)
-        self.map = self.saved_map = LiveMap(0, opening, publish(store.folder, opening, plots, rules))
+        findings = folder.save_survey(store, opening, self._source, plots=plots, rules=rules, is_last=False)
+        self.map = self.saved_map = LiveMap(0, opening, findings)
+        self.notices = findings.notices
+        """Of the last time that the folder was written."""
         alerts.follow(opening, self.map.findings)
 
     def update(self, notes: Sequence[Message], *, redraw: bool, last: bool = False) -> None:
@@ -91,14 +99,14 @@ class Results:
             return
         sites, assumptions = [sheet.site for sheet in self._sheets], [*notes, *self._notes(self._sheets)]
         evidence = replace(self.map.evidence, sites=sites, assumptions=assumptions)
-        findings = None if is_due else read_findings(self._store.folder, evidence)
+        findings = None if is_due else self._folder.preview(evidence)
         # A new suspect is written before it is announced, so that a crash cannot lose it and its id stays the same.
         if findings is None or self._alerts.has_news(findings):
             sites = [replace(sheet.site, mosaic=self._chart.imagery(sheet)) for sheet in self._sheets]
             self._watch.lap("mosaic")
             evidence = replace(evidence, sites=sites, seconds=dict(self._watch.seconds))
-            (self._store.finish if last else self._store.save)(evidence, self._source)
-            findings = publish(self._store.folder, evidence)
+            findings = self._folder.save_survey(self._store, evidence, self._source, is_last=last)
+            self.notices = findings.notices
             self._due_s, self._is_saved = now_s() + max(CHECKPOINT_S, (now_s() - started_s) / CHECKPOINT_SHARE), True
         self._alerts.follow(evidence, findings)
         self.map = LiveMap(self.map.number + 1, evidence, findings)
@@ -114,7 +122,7 @@ class Results:
             )
         try:
             lonlat = np.array([(sheet.site.frame.lon, sheet.site.frame.lat) for sheet in sheets])
-            check_plots([areas.plot for areas in self.map.findings.plots], lonlat)
+            check_plots(self._folder.record.plots, lonlat)
         except UserError as error:  # the aircraft is in the air: it is too late to refuse
             notes.append(error.message)
         return list(dict.fromkeys(note for note in notes if note))

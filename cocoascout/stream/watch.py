@@ -22,7 +22,7 @@ from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
-from cocoascout.results.store import writing
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream import recording
 from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
 from cocoascout.stream.alerts import Alerts
@@ -104,7 +104,7 @@ class Watch:
     @property
     def problems(self) -> list[Message]:
         found = self.video.problem, self.telemetry.problem, self.recorder.problem, self.problem
-        return [problem for problem in found if problem]
+        return [problem for problem in (*found, *self._results.notices) if problem]
 
     @property
     def is_delay_measured(self) -> bool:
@@ -129,14 +129,23 @@ class Watch:
 
     def _run(self, name: str, listening: Future[Findings]) -> None:
         try:
-            with writing(self.out) as store:
+            folder = ResultsFolder(self.out)
+            with folder.surveying() as store:
                 opening = opening_evidence(store, self._model, name, simulated=self._settings.simulated)
                 self._label_recording()
                 self._chart = Chart(store, self._judge, self.telemetry)
                 self._chart.restore(opening.sites)
                 self.analyst.kept += self._chart.keyframes
                 with self._working() as workers:
-                    self._results = Results(store, self._chart, self.alerts, opening, self._plots, self._rules)
+                    self._results = Results(
+                        folder,
+                        store,
+                        chart=self._chart,
+                        alerts=self.alerts,
+                        opening=opening,
+                        plots=self._plots,
+                        rules=self._rules,
+                    )
                     listening.set_result(self.map.findings)
                     self._keep_up(workers)
                     self.stop()

@@ -2,8 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass
-from importlib.metadata import version
 
+from cocoascout.core.code_version import code_digest
 from cocoascout.core.progress import Progress
 from cocoascout.results.store import Store
 from cocoascout.survey.stopwatch import Stopwatch
@@ -18,4 +18,4 @@ class Work:
 
 def digest(*inputs: object) -> str:
     """Names stored work by all that it rests on, so that work from other inputs is never reused."""
-    return hashlib.sha256(repr((version("cocoascout"), inputs)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((code_digest(), inputs)).encode()).hexdigest()[:24]

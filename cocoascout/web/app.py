@@ -14,7 +14,7 @@ from cocoascout.web.guard import Access
 from cocoascout.web.jobs import Queue
 from cocoascout.web.library import Library, Settings
 from cocoascout.web.live import Desk, live_blueprint
-from cocoascout.web.pages import details, home, intake, learn, missions, orders, review, scouts, survey
+from cocoascout.web.pages import details, home, intake, learn, merge, missions, orders, review, scouts, survey
 from cocoascout.web.server import serving
 from cocoascout.web.shell import create_shell
 from cocoascout.web.worker import working
@@ -30,7 +30,7 @@ def create_app(folder: Path, access: Access) -> Flask:
     desk = Desk(lambda name: surveys.add(Settings(name, flight="results/recording")).results)
     app.config.update(HOME=folder.resolve(), ACCESS=access, DESK=desk)
     app.register_blueprint(live_blueprint(desk))
-    for module in (home, intake, survey, review, scouts, orders, details, missions, learn):
+    for module in (home, intake, survey, review, scouts, orders, details, merge, missions, learn):
         app.register_blueprint(module.pages)
     app.context_processor(lambda: {"menu": _menu()})
     return app

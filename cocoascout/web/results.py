@@ -1,106 +1,60 @@
-"""A survey's results, kept in memory between requests for as long as its files stay the same."""
+"""A survey of the library, opened."""
 
-import json
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from functools import lru_cache
-from pathlib import Path
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass
 
+from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
-from cocoascout.field.findings import Findings, read_findings
-from cocoascout.field.record import FIELD_FILE, fingerprint, locked
-from cocoascout.field.suspects import Status, Suspect
-from cocoascout.field.zones import Kind
-from cocoascout.results import store
-from cocoascout.results.publish import SUMMARY_FILE, publish
+from cocoascout.core.i18n import Message
+from cocoascout.field.findings import Findings
+from cocoascout.results import kit_folder
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.totals import Totals
 from cocoascout.web.library import Entry
 
-Stamp = tuple[int, int, int]
-
 
 @dataclass(frozen=True)
-class Survey:
+class OpenSurvey:
     entry: Entry
-    evidence: Evidence
-    findings: Findings
+    folder: ResultsFolder
 
     @property
-    def folder(self) -> Path:
-        return self.entry.results
+    def evidence(self) -> Evidence:
+        return self.folder.evidence
 
     @property
-    def places(self) -> dict[str, Suspect]:
-        """Suspects and spot checks, by id."""
-        return {place.id: place for place in (*self.findings.suspects, *self.findings.spots)}
-
-
-@dataclass(frozen=True)
-class Digest:
-    """What a list of surveys shows, read without opening any."""
-
-    flown_s: float | None
-    simulated: bool
-    judged_ha: float
-    unseen_ha: float
-    counts: dict[Status, int]
-    healthy_spots: int
+    def findings(self) -> Findings:
+        return self.folder.findings
 
     @property
-    def rejected(self) -> int:
-        """Suspects and spot checks."""
-        return self.counts[Status.REJECTED] + self.healthy_spots
+    def notices(self) -> list[Message]:
+        """For every page. Only the scouts' page speaks of their kit."""
+        return [notice for notice in self.folder.notices if notice != kit_folder.OUT_OF_DATE]
 
 
-def open_survey(entry: Entry) -> Survey | None:
-    """None until a survey has finished. Files that a power cut left half published are published again."""
-    if not has_results(entry):
-        return None
-    summary = entry.results / SUMMARY_FILE
-    if not summary.exists():
-        with locked(entry.results):
-            if not summary.exists():  # or else it was only being swapped
-                publish_named(entry)
-    stored, given = _stamp(entry.results / store.FILE), fingerprint(entry.results)
-    return Survey(entry, _named(entry, _evidence(entry.results, stored)), _findings(entry.results, stored, given))
-
-
-def publish_named(entry: Entry) -> None:
-    """Write the results again, under the entry's name."""
-    with locked(entry.results):
-        publish(entry.results, _named(entry, store.load_evidence(entry.results)))
-
-
-def has_results(entry: Entry) -> bool:
-    """The summary is absent for a moment whenever a verdict is recorded, but `field.sqlite` stays."""
-    return (entry.results / FIELD_FILE).exists() and (entry.results / store.FILE).exists()
-
-
-def _named(entry: Entry, evidence: Evidence) -> Evidence:
+def folder_of(entry: Entry) -> ResultsFolder:
     """Maps and orders carry the name that the user gave, not the card's."""
-    return replace(evidence, name=entry.name)
+    return ResultsFolder(entry.results, entry.name)
 
 
-def read_digest(entry: Entry) -> Digest | None:
-    try:
-        data = json.loads((entry.results / SUMMARY_FILE).read_bytes())
-        flown_s = data["flown"] and datetime.fromisoformat(data["flown"]).replace(tzinfo=UTC).timestamp()
-        counts = {status: data["suspects"][status] for status in Status}
-        healthy = data["spot_checks"]["visited"] - data["spot_checks"]["diseased"]
-        return Digest(flown_s, data["simulated"], data["judged_ha"], data["hectares"][Kind.UNSEEN], counts, healthy)
-    except (OSError, ValueError, KeyError):  # the survey's own page says what is wrong
+def open_survey(entry: Entry) -> OpenSurvey | None:
+    """None until a survey has finished. Files that are out of date are written again, if the disk allows."""
+    folder = folder_of(entry)
+    if not folder.has_results:
         return None
+    with suppress(OSError, sqlite3.OperationalError):
+        folder.refresh()
+    folder.findings  # noqa: B018 (whatever is wrong with it is raised here, not while a page is half drawn)
+    return OpenSurvey(entry, folder)
 
 
-def _stamp(path: Path) -> Stamp:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_ino, status.st_size
-
-
-@lru_cache(maxsize=2)
-def _evidence(folder: Path, _stored: Stamp) -> Evidence:
-    return store.load_evidence(folder)
-
-
-@lru_cache(maxsize=2)
-def _findings(folder: Path, stored: Stamp, _given: int) -> Findings:
-    return read_findings(folder, _evidence(folder, stored))
+def totals_of(entry: Entry) -> Totals | None:
+    """For a list of surveys. One of an older version is opened, once."""
+    try:
+        if totals := folder_of(entry).totals:
+            return totals
+        survey = open_survey(entry)
+        return Totals.of(survey.evidence, survey.findings) if survey else None
+    except (UserError, OSError, sqlite3.Error):  # the survey's own page says what is wrong
+        return None

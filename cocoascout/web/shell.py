@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -12,6 +12,7 @@ from babel.numbers import format_decimal
 from flask import Flask, Request, Response, jsonify, make_response, render_template, request
 from werkzeug.exceptions import HTTPException
 
+from cocoascout.core.days import day_of
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import LANGUAGES, _, catalogue, language, speaking
 from cocoascout.mapping.page import leaflet_css, leaflet_js
@@ -58,8 +59,8 @@ def number(value: float, digits: int = 0) -> str:
     return format_decimal(value, f"#,##0.{'0' * digits}", LOCALES[language()])
 
 
-def day(unix_s: float) -> str:
-    return format_date(datetime.fromtimestamp(unix_s, UTC), "medium", LOCALES[language()])
+def day(when: float | str) -> str:
+    return format_date(day_of(when), "medium", LOCALES[language()])
 
 
 def moment(unix_s: float) -> str:

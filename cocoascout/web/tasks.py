@@ -8,11 +8,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
-from cocoascout.results.store import load_evidence
 from cocoascout.web.jobs import Job, Task
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library
-from cocoascout.web.results import publish_named
 
 CHECK_FILE = "check.json"
 
@@ -72,7 +70,11 @@ def _survey(entry: Entry, flight: Path, model: Path, progress: Progress) -> None
 
     given = entry.settings
     run_survey(
-        flight, entry.results, plots=entry.path(given.plots), model=model, options=given.options, progress=progress
+        flight,
+        entry.results,
+        plots=entry.path(given.plots),
+        model=model,
+        options=given.options,
+        progress=progress,
+        name=entry.name,
     )
-    if load_evidence(entry.results).name != entry.name:
-        publish_named(entry)

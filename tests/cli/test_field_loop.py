@@ -3,24 +3,13 @@ import json
 import pytest
 import shapely
 
-from cocoascout.results import store
-from cocoascout.results.publish import publish
-from cocoascout.results.records import Source
-from cocoascout.survey.pictures import prepare
-from tests.mapping.farms import features, make_evidence, make_plot
+from tests.mapping.farms import features, make_plot
+from tests.results.folders import surveyed
 
 
 @pytest.fixture
 def results(tmp_path):
-    evidence = make_evidence()
-    views = evidence.sites[0].views
-    picture = prepare(evidence.picture(views[0]), 400)
-    with store.writing(tmp_path / "results") as survey:
-        for view in views:
-            survey.add_picture(view.key, picture)
-        survey.save(evidence, Source(flight="", run="", stand_ins={}))
-    publish(tmp_path / "results", evidence, [make_plot("Bouaflé")])
-    return tmp_path / "results"
+    return surveyed(tmp_path / "results", plots=[make_plot("Bouaflé")]).path
 
 
 def write(path, text):

@@ -6,23 +6,28 @@ import shapely
 
 from cocoascout.core.evidence import Cover
 from cocoascout.core.i18n import speaking
+from cocoascout.field.events import Action
 from cocoascout.field.orders import work_orders
-from cocoascout.field.record import Action
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
+from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
-from cocoascout.mapping.order_sheets import write_orders
-from cocoascout.results.publish import publish
-from cocoascout.results.verdicts import Verdict, record
+from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site, metres
+from tests.results.folders import say, surveyed
 
 WEST, EAST = make_plot("West", (-50, -50, 0, 50)), make_plot("East", (0, -50, 50, 50))
 
 
 def confirmed(folder, evidence, plots, rules=None, which=slice(None)):
-    suspects = publish(folder, evidence, plots, rules).suspects[which]
-    verdicts = [Verdict(suspect.id, Action.CONFIRMED, trees=12, scout="Awa Koné") for suspect in suspects]
-    return record(folder, evidence, verdicts).findings
+    folder = surveyed(folder, evidence, plots, rules)
+    suspects = folder.findings.suspects[which]
+    folder.record_verdicts([Verdict(s.id, Action.CONFIRMED, trees=s.trees, scout="Awa Koné") for s in suspects])
+    return folder.findings
+
+
+def write_orders(path):
+    return ResultsFolder(path).write_orders()
 
 
 def orders_for(folder, patches, plots, which=slice(None)):
@@ -30,8 +35,8 @@ def orders_for(folder, patches, plots, which=slice(None)):
 
 
 def test_a_flight_alone_yields_no_order(tmp_path):
-    publish(tmp_path, make_evidence(), [WEST, EAST])
-    assert write_orders(tmp_path, make_evidence()) == ([], None)
+    surveyed(tmp_path, make_evidence(), [WEST, EAST])
+    assert write_orders(tmp_path) == ([], None)
 
 
 def test_a_zone_across_a_border_is_shared_and_suspects_add_nothing(tmp_path):
@@ -47,7 +52,7 @@ def test_work_off_the_plots_does_not_vanish(tmp_path):
     assert (plot.plot, stray.plot) == (WEST, None)
     assert plot.hectares[Kind.REMOVAL] + plot.beyond_plots_ha == pytest.approx(stray.hectares[Kind.REMOVAL], abs=2e-4)
     assert plot.beyond_plots_ha > 0.01
-    (order,) = work_orders(publish(tmp_path, make_evidence(), plots=[]))
+    (order,) = work_orders(surveyed(tmp_path, plots=[]).findings)
     assert (order.plot, len(order.outbreaks)) == (None, 2)
 
 
@@ -82,7 +87,7 @@ def test_the_sheet_names_the_ring_around_trees_that_stay(tmp_path):
     for patches, says in ((around, ["B"]), (around[:3], [])):
         folder, evidence = tmp_path / str(len(patches)), make_evidence(make_site(patches))
         confirmed(folder, evidence, [make_plot()])
-        page = write_orders(folder, evidence)[1].read_text(encoding="utf-8")
+        page = write_orders(folder)[1].read_text(encoding="utf-8")
         assert re.findall(r"Do not fell inside these corners: (\w+)", page) == says
 
 
@@ -90,21 +95,22 @@ def test_written_orders_never_outlive_their_verdicts(tmp_path):
     evidence = make_evidence()
     first, *others = confirmed(tmp_path, evidence, [WEST, EAST]).suspects
     with speaking("fr"):
-        _, path = write_orders(tmp_path, evidence)
+        _, path = write_orders(tmp_path)
     assert first.id in path.read_text(encoding="utf-8")
-    record(tmp_path, evidence, [Verdict(first.id, Action.REJECTED)])
+    ResultsFolder(tmp_path).record_verdicts([Verdict(first.id, Action.REJECTED)])
     assert first.id not in path.read_text(encoding="utf-8")
     assert "À arracher" in path.read_text(encoding="utf-8")
-    record(tmp_path, evidence, [Verdict(suspect.id, Action.REOPENED) for suspect in others])
+    ResultsFolder(tmp_path).record_verdicts([Verdict(suspect.id, Action.REOPENED) for suspect in others])
     assert not list(tmp_path.glob("orders*"))
 
 
 def test_orders_too_many_to_redraw_are_deleted_rather_than_left_out_of_date(tmp_path, monkeypatch):
-    monkeypatch.setattr("cocoascout.results.publish.MAX_ORDERS_REDRAWN", 1)
+    monkeypatch.setattr("cocoascout.results.rendering.MAX_ORDERS_REDRAWN", 1)
     evidence = make_evidence()
     last = confirmed(tmp_path, evidence, [WEST, EAST]).suspects[-1]
-    assert write_orders(tmp_path, evidence)[1].exists()
-    assert len(work_orders(record(tmp_path, evidence, [Verdict(last.id, Action.REJECTED)]).findings)) == 2
+    assert write_orders(tmp_path)[1].exists()
+    say(ResultsFolder(tmp_path), last.id, Action.REJECTED)
+    assert len(work_orders(ResultsFolder(tmp_path).findings)) == 2
     assert not list(tmp_path.glob("orders*"))
 
 
@@ -116,7 +122,7 @@ def test_even_a_crowded_order_prints_on_one_a4_sheet(tmp_path, open_page, langua
     plots += [make_plot(f"Neighbour {east}", (east, 32, east + 15, 60)) for east in range(-60, 60, 15)]
     confirmed(tmp_path, evidence, plots, Rules(larger=((20, 18), (100, 27))), which=slice(5))
     with speaking(language):
-        orders, path = write_orders(tmp_path, evidence)
+        orders, path = write_orders(tmp_path)
     page = open_page(path.as_uri())
     assert page.locator("h1").first.inner_text() == AWKWARD_NAME
     assert page.locator("article").first.locator(".corners div").count() == sum(map(len, orders[0].corners)) > 50

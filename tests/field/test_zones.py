@@ -4,18 +4,19 @@ import shapely
 
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame
+from cocoascout.field.events import Action
 from cocoascout.field.findings import assess
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import Action, Field
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
+from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
-from cocoascout.results.publish import publish
-from cocoascout.results.verdicts import Verdict, record
 from tests.mapping.farms import at, degrees, make_evidence, make_plot, make_site, metres
+from tests.results.folders import surveyed
 
 
 def found(site, **field):
-    return assess(make_evidence(site), Field(**field))
+    return assess(make_evidence(site), FieldRecord(**field))
 
 
 def test_a_lone_outbreak_gets_a_ten_metre_ring():
@@ -28,8 +29,9 @@ def test_a_lone_outbreak_gets_a_ten_metre_ring():
 def test_distances_are_minimums_and_no_ground_counts_twice(tmp_path, seed, lonlat):
     frame, generator = LocalFrame(*lonlat), np.random.default_rng(seed)
     evidence = make_evidence(make_site(generator.uniform((-45, -45, 1.5), (45, 45, 7), (14, 3)), frame=frame))
-    suspects = publish(tmp_path, evidence).suspects
-    findings = record(tmp_path, evidence, [Verdict(s.id, Action.CONFIRMED) for s in suspects[::2]]).findings
+    folder = surveyed(tmp_path, evidence)
+    folder.record_verdicts([Verdict(s.id, Action.CONFIRMED) for s in folder.findings.suspects[::2]])
+    findings = folder.findings
     outbreak, removal, cordon, replant = (metres(findings.ground(kind), frame) for kind in list(Kind)[:4])
     assert removal.contains(outbreak)
     assert 10 <= outbreak.distance(removal.boundary) < 10.1
@@ -58,7 +60,7 @@ def test_ground_that_is_not_cocoa_raises_no_suspect_and_needs_no_cordon():
 
 def test_what_the_photos_miss_of_a_plot_is_unseen_with_its_reason():
     gaps = [((0, 0, 20, 10), Cover.BLURRED), ((-60, -60, -40, 60), Cover.NOT_PHOTOGRAPHED)]
-    plots = [make_plot("A", (-50, -50, 80, 50)), make_plot("Far", (5000, 0, 5100, 100))]
+    plots = [make_plot("A", (-50, -50, 80, 50)), make_plot("Forgotten", (200, 0, 300, 100))]
     findings = found(make_site([], gaps=gaps), plots=plots)
     assert [areas.hectares[Kind.UNSEEN] for areas in findings.plots] == [0.02 + 0.1 + 0.2, 1]
     assert [areas.flown for areas in findings.plots] == [True, False]
@@ -74,13 +76,13 @@ def test_without_boundaries_only_holes_within_the_flight_are_unseen(plots):
 
 
 def test_a_flight_with_no_positions_leaves_every_plot_unseen():
-    findings = assess(make_evidence(sites=[]), Field([make_plot()]))
+    findings = assess(make_evidence(sites=[]), FieldRecord([make_plot()]))
     assert (findings.hectares(Kind.UNSEEN), findings.judged_ha, findings.suspects) == (1, 0, [])
 
 
 def test_farms_far_apart_are_each_true_to_scale():
     sites = [make_site([(0, 0, 5)], frame=LocalFrame(*lonlat)) for lonlat in ((-7.5, 6), (0.5, 7), (-92, 47))]
-    findings = assess(make_evidence(*sites), Field())
+    findings = assess(make_evidence(*sites), FieldRecord())
     areas_m2 = [zone.properties()["area_m2"] for zone in findings.zones if zone.kind == Kind.REMOVAL]
     assert areas_m2 == pytest.approx([areas_m2[0]] * 3, abs=0.5)
     assert len({suspect.id for suspect in findings.suspects}) == 3

@@ -14,16 +14,16 @@ import pytest
 import shapely
 from distributed import LocalCluster
 
-from cocoascout.field.record import Action
+from cocoascout.field.events import Action
 from cocoascout.field.shapes import collection, feature
+from cocoascout.field.verdicts import Verdict
 from cocoascout.jobs.campaign import STAMP_FILE, run_campaign
 from cocoascout.jobs.cluster import run_tasks
 from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card import write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.results.store import load_evidence
-from cocoascout.results.verdicts import Verdict, record
+from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import degrees, features
 
 ODD_NAME = "N'Guessan #1 Bouaflé 100%"
@@ -106,12 +106,12 @@ def test_finished_flights_are_not_redone_and_new_verdicts_show(flights, campaign
     cards = shutil.copytree(flights, tmp_path / "cards", ignore=shutil.ignore_patterns("broken"))
     out = shutil.copytree(campaign.out, cards / "results")
     suspect = features(out / "again" / "suspects.geojson")[0]
-    record(out / "again", load_evidence(out / "again"), [Verdict(suspect["properties"]["id"], Action.CONFIRMED)])
+    ResultsFolder(out / "again").record_verdicts([Verdict(suspect["properties"]["id"], Action.CONFIRMED)])
     (out / "elsewhere" / "survey.sqlite").write_bytes(b"damaged" * 100)
     result = run("campaign", cards, "--out", out)
     assert "Surveying" not in result.stderr
     assert "\n1 confirmed" in result.stdout
-    assert "elsewhere failed: A database in the results folder is damaged" in result.stderr
+    assert f"elsewhere failed: {out / 'elsewhere' / 'survey.sqlite'} is damaged" in result.stderr
 
 
 def test_the_local_cluster_gives_each_flight_its_own_plots(flights, campaign, run, tmp_path):

@@ -6,7 +6,8 @@ import pytest
 from cocoascout.core.progress import silent
 from cocoascout.jobs.census import CensusFiles, measure
 from cocoascout.models.loading import load_model
-from cocoascout.results.store import load_evidence, reading
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.store import reading
 from cocoascout.survey.rescore import rescored
 from cocoascout.survey.score import Judge
 from tests.jobs.redness import Redness, survey
@@ -69,7 +70,7 @@ def test_another_model_scores_the_same_ground_and_leaves_the_folder_alone(farm, 
 
 
 def test_a_flight_scored_again_by_its_own_model_is_the_same(flown):
-    (site,) = load_evidence(flown.results).sites
+    (site,) = ResultsFolder(flown.results).evidence.sites
     with reading(flown.results) as store:
         again = rescored(site, Judge.of(load_model("canopy")), store, silent)
     np.testing.assert_allclose(again.score, site.score, atol=1e-4)

@@ -5,7 +5,7 @@ from PIL.ExifTags import GPS, IFD
 
 from cocoascout.field.zones import Kind
 from cocoascout.jobs.survey import run_survey
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 
 
 def geotag(photo, path, north_seconds):
@@ -31,10 +31,10 @@ def test_a_scouts_photos_become_points_and_the_ground_between_stays_unjudged(sha
     assert suspect.lonlat == pytest.approx((-5.5, 6), abs=1e-5)
     assert findings.judged_ha < 0.003
     assert findings.shapes(Kind.UNSEEN)
-    assert [skip.file for skip in load_evidence(tmp_path / "out").skipped] == ["2.jpg"]
+    assert [skip.file for skip in ResultsFolder(tmp_path / "out").evidence.skipped] == ["2.jpg"]
 
 
 def test_the_closeup_model_judges_nothing_from_survey_height(flown, tmp_path):
     findings = run_survey(flown.card, tmp_path, model="closeup")
     assert (findings.judged_ha, findings.suspects) == (0, [])
-    assert np.isnan(load_evidence(tmp_path).sites[0].score).all()
+    assert np.isnan(ResultsFolder(tmp_path).evidence.sites[0].score).all()

@@ -8,9 +8,11 @@ import pytest
 import shapely
 
 from cocoascout.core.evidence import Cover
-from cocoascout.field.findings import assess, read_findings
-from cocoascout.field.record import Action, Field
+from cocoascout.field.events import Action
+from cocoascout.field.findings import assess
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.suspects import Status
+from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from cocoascout.jobs.survey import run_survey
 from cocoascout.mapping.compare.changes import Trend
@@ -20,8 +22,7 @@ from cocoascout.mapping.compare.ground import Ground
 from cocoascout.missions.simulated.card import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.results.store import load_evidence
-from cocoascout.results.verdicts import Verdict, record
+from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import AWKWARD_NAME, features
 
 FELLED, STEADY, NEW = Outbreak(-14, -12, 6), Outbreak(-18, 24, 4.5), Outbreak(20, 20, 5)
@@ -46,9 +47,8 @@ def fly_before_and_after(folder, seed):
     farm = grow_farm(seed, outbreaks=[FELLED, STEADY])
     flight, findings = survey("before", farm, seed=1, gps_offset_m=FIRST_GPS_M)
     suspect = min(findings.suspects, key=lambda s: true_m(s.outline).distance(point(FELLED)))
-    evidence = load_evidence(folder / "before")
-    record(folder / "before", evidence, [Verdict(suspect.id, Action.CONFIRMED)])
-    zone_m = true_m(read_findings(folder / "before", evidence).ground(Kind.REMOVAL, Status.CONFIRMED))
+    ResultsFolder(folder / "before").record_verdicts([Verdict(suspect.id, Action.CONFIRMED)])
+    zone_m = true_m(ResultsFolder(folder / "before").findings.ground(Kind.REMOVAL, Status.CONFIRMED))
     dead_m = farm.trees_xy_m[np.where(farm.outbreak == 0, farm.severity, 0).argmax()]
     living_m = farm.trees_xy_m[np.linalg.norm(farm.trees_xy_m - LEFT_IN_CORDON_M, axis=1).argmin()]
 
@@ -83,10 +83,10 @@ def ground(farm, compared, kind):
 
 
 def compare_altered(farm, picture=None, **site_changes):
-    before, after = (load_evidence(farm.folder / name) for name in ("before", "after"))
+    before, after = (ResultsFolder(farm.folder / name).evidence for name in ("before", "after"))
     changes = {name: change(after.sites[0]) for name, change in site_changes.items()}
     after = replace(after, sites=[replace(after.sites[0], **changes)], picture=picture or after.picture)
-    return compare(before, read_findings(farm.folder / "before", before), after, assess(after, Field()))
+    return compare(before, ResultsFolder(farm.folder / "before").findings, after, assess(after, FieldRecord()))
 
 
 def test_the_new_outbreak_is_found_where_it_is_and_nothing_else_is_new(farm, compared):
@@ -143,7 +143,7 @@ def test_nothing_is_cleared_on_imagery_that_does_not_match_or_is_too_coarse(farm
     unmatched = compare_altered(farm, mosaic=mirrored)
     assert "could not be matched" in str(unmatched.notes[0])
     assert [change.trend for change in unmatched.changes].count(Trend.NEW) == 1
-    picture = load_evidence(farm.folder / "after").picture
+    picture = ResultsFolder(farm.folder / "after").evidence.picture
     coarse = compare_altered(farm, picture=lambda view: picture(view)[::4, ::4].copy())
     assert [comparison.audits[0].outcome for comparison in (unmatched, coarse)] == [Outcome.NOT_SEEN] * 2
 

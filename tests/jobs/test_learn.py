@@ -8,7 +8,8 @@ import pytest
 import shapely
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.record import Action
+from cocoascout.field.events import Action
+from cocoascout.field.verdicts import Verdict
 from cocoascout.jobs.learn import learn
 from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card import write_stills
@@ -16,8 +17,7 @@ from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.models.canopy.refit import Flagged, comparison
 from cocoascout.models.manifest import read_manifest
-from cocoascout.results.store import load_evidence
-from cocoascout.results.verdicts import Verdict, record
+from cocoascout.results.folder import ResultsFolder
 
 OUTBREAKS = (Outbreak(-16, 16, 5), Outbreak(16, 14, 4, "yellowing"), Outbreak(0, -16, 3.5))
 BLOSSOMS_M = ((0, 20), (0, 3), (-17, -2), (17, -3), (-18, -19), (18, -19))
@@ -50,7 +50,7 @@ def test_verdicts_remove_a_kind_of_false_suspect_from_another_farm_and_lose_no_o
     assert len(rejected) >= 5
     assert all(confirmed)
     verdicts = [Verdict(name, Action.REJECTED) for name in rejected] + [Verdict(confirmed[0], Action.CONFIRMED)]
-    record(results, load_evidence(results), verdicts)
+    ResultsFolder(results).record_verdicts(verdicts)
 
     command = ["train", str(results), "--out", str(tmp_path / "local")]
     without_torch = (

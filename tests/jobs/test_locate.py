@@ -8,7 +8,7 @@ from cocoascout.core.camera import to_ground
 from cocoascout.core.geo import LocalFrame
 from cocoascout.jobs.locate import Pixel, locate
 from cocoascout.jobs.survey import run_survey
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 
 
 def test_rows_come_back_in_order_with_positions_or_blanks(run, flown, tmp_path):
@@ -25,7 +25,7 @@ def test_rows_come_back_in_order_with_positions_or_blanks(run, flown, tmp_path):
 
 def test_the_real_flight_agrees_with_itself_and_keeps_its_size(shared_data, tmp_path):
     run_survey(shared_data / "flight-brighton", tmp_path)
-    (site,) = load_evidence(tmp_path).sites
+    (site,) = ResultsFolder(tmp_path).evidence.sites
     assert [view.aligned for view in site.views] == [True] * 18
     # DJI_0024 to 0029 are tagged as facing south-west, but face north-east like the rest.
     assert all(30 < view.pose.yaw_deg % 360 < 60 for view in site.views)

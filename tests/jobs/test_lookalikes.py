@@ -5,7 +5,7 @@ import pytest
 
 from cocoascout.field.suspects import Status
 from cocoascout.jobs.lookalikes import lookalikes
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from tests.jobs.redness import survey
 from tests.mapping.farms import at
 from tests.missions.rasters import ground, render, write
@@ -25,7 +25,7 @@ def farm(tmp_path_factory):
         return rgb
 
     findings = survey(write(folder / "a.tif", *render(colours, (80, 20))), folder / "out")
-    return load_evidence(folder / "out"), findings
+    return ResultsFolder(folder / "out").evidence, findings
 
 
 def test_only_open_suspects_of_the_same_kind_are_offered_and_the_most_alike_first(farm):

@@ -16,7 +16,7 @@ from cocoascout.field.zones import Kind
 from cocoascout.jobs.campaign import run_campaign
 from cocoascout.jobs.inspect import check_flight
 from cocoascout.jobs.locate import Pixel, locate
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from tests.jobs.redness import Redness, survey
 from tests.missions.rasters import FRAME, ground, render, write, write_part, write_plot
 
@@ -60,7 +60,7 @@ def test_ground_is_scored_once_with_context_and_no_black(farm):
 
 
 def test_crowns_are_stored_where_ground_was_judged(farm):
-    (site,) = load_evidence(farm.results).sites
+    (site,) = ResultsFolder(farm.results).evidence.sites
     assert np.array_equal(np.isnan(site.crown), site.cover != Cover.JUDGED)
     assert np.sum(site.crown < 0.5) * site.grid.cell_m**2 == pytest.approx(64, rel=0.1)
 

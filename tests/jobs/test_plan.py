@@ -9,10 +9,8 @@ from cocoascout.core.evidence import Cover
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import collection, feature
 from cocoascout.jobs.plan import make_plan
-from cocoascout.results.publish import publish
-from cocoascout.results.records import Source
-from cocoascout.results.store import writing
 from tests.mapping.farms import AWKWARD_NAME, FRAME, degrees, make_evidence, make_plot, make_site
+from tests.results.folders import surveyed
 
 
 @pytest.fixture
@@ -26,9 +24,7 @@ def plots(tmp_path):
 
 def results(folder, site, plots):
     evidence = make_evidence(site)
-    with writing(folder) as store:
-        store.finish(evidence, Source("", "", {}))
-    publish(folder, evidence, plots)
+    surveyed(folder, evidence, plots)
     return folder
 
 

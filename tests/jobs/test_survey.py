@@ -8,6 +8,7 @@ import pytest
 import shapely
 from PIL import Image, ImageFilter
 
+from cocoascout import api
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.field.zones import Kind
@@ -15,7 +16,8 @@ from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card import write_stills
 from cocoascout.missions.simulated.farm import grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.results.store import load_evidence, writing
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.store import writing
 
 
 def outputs(folder):
@@ -71,13 +73,13 @@ def test_pictures_too_coarse_for_the_model_leave_their_ground_unseen(flown, card
         edit_photo(card_copy / file, lambda photo: photo.resize((240, 180), Image.LANCZOS))
     findings = run_survey(card_copy, tmp_path / "out", plots=flown.plots)
     assert (findings.judged_ha, findings.suspects) == (0, [])
-    assert Cover.OUT_OF_SCALE in load_evidence(tmp_path / "out").sites[0].cover
+    assert Cover.OUT_OF_SCALE in ResultsFolder(tmp_path / "out").evidence.sites[0].cover
 
 
 def test_two_farms_on_one_card(flown, card_copy, tmp_path):
     write_stills(SimulatedFlight(grow_farm(13, side_m=30), seed=13, lon=0.05), card_copy / "second")
     findings = run_survey(card_copy, tmp_path / "out")
-    assert sorted(round(site.frame.lon, 2) for site in load_evidence(tmp_path / "out").sites) == [0, 0.05]
+    assert sorted(round(site.frame.lon, 2) for site in ResultsFolder(tmp_path / "out").evidence.sites) == [0, 0.05]
     assert findings.judged_ha > flown.findings.judged_ha + 0.3
 
 
@@ -97,7 +99,7 @@ def test_a_survey_stopped_at_each_step_resumes_to_the_same_results_without_repea
         with pytest.raises(Stop):
             run_survey(flown.card, tmp_path, plots=flown.plots, progress=stop)
         with pytest.raises(UserError, match="did not finish"):
-            load_evidence(tmp_path)
+            api.open_results(tmp_path)
         assert not (tmp_path / "map.html").exists()
     assert sum(totals["Reading pictures"]) < 1.5 * len(flown.times_s)
     steps = set()
@@ -112,9 +114,9 @@ def test_changed_inputs_give_the_results_of_a_fresh_survey(flown, card_copy, tmp
         (card_copy / file).unlink()
     run_survey(card_copy, again)
     run_survey(card_copy, tmp_path / "fresh")
-    (resumed,), (fresh,) = load_evidence(again).sites, load_evidence(tmp_path / "fresh").sites
+    (resumed,), (fresh,) = ResultsFolder(again).evidence.sites, ResultsFolder(tmp_path / "fresh").evidence.sites
     assert np.array_equal(resumed.score, fresh.score, equal_nan=True)
-    assert load_evidence(again).survey_id == load_evidence(flown.results).survey_id
+    assert ResultsFolder(again).evidence.survey_id == ResultsFolder(flown.results).evidence.survey_id
 
 
 def test_another_flight_is_refused_and_the_results_stay(flown, tmp_path):

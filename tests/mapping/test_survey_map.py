@@ -11,13 +11,15 @@ from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.field.record import Action
+from cocoascout.field.events import Action
+from cocoascout.field.findings import assess
+from cocoascout.field.record import FieldRecord
 from cocoascout.mapping.layers import IMAGERY_BYTES, site_layers
 from cocoascout.mapping.pictures import as_jpeg
 from cocoascout.mapping.survey_map import survey_map, without_names
-from cocoascout.results.publish import publish, write_shared_map
-from cocoascout.results.verdicts import Verdict, record
+from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site
+from tests.results.folders import say, surveyed
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True, "locale": "fr-CI"}
 GAPS = [((-10, -45, 10, -30), Cover.BLURRED), ((-60, -60, -45, 0), Cover.NOT_PHOTOGRAPHED)]
@@ -32,10 +34,9 @@ EVIDENCE = make_evidence(
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("é #1")
-    first = publish(folder, EVIDENCE, [make_plot(AWKWARD_NAME, farmer="Aya Konan")]).suspects[0]
-    record(folder, EVIDENCE, [Verdict(first.id, Action.CONFIRMED, note="<b>Yao's</b> side", scout="Awa Koné")])
-    return folder
+    folder = surveyed(tmp_path_factory.mktemp("é #1"), EVIDENCE, [make_plot(AWKWARD_NAME, farmer="Aya Konan")])
+    say(folder, folder.findings.suspects[0].id, Action.CONFIRMED, note="<b>Yao's</b> side", scout="Awa Koné")
+    return folder.path
 
 
 def on_screen(page, east_m, north_m):
@@ -107,12 +108,12 @@ def test_a_french_phone_gets_french_and_nothing_runs_off_the_screen(results, ope
     ],
 )
 def test_an_empty_map_says_why_it_is_empty(tmp_path, open_page, evidence, says):
-    publish(tmp_path, evidence)
+    surveyed(tmp_path, evidence)
     assert says in open_page((tmp_path / "map.html").as_uri()).inner_text("#panel")
 
 
 def test_each_farm_of_a_card_can_be_reached(tmp_path, open_page):
-    publish(tmp_path, make_evidence(make_site([]), make_site([], frame=LocalFrame(-5, 7.5))))
+    surveyed(tmp_path, make_evidence(make_site([]), make_site([], frame=LocalFrame(-5, 7.5))))
     page = open_page((tmp_path / "map.html").as_uri())
     page.get_by_role("tab", name="Hectares").click()
     page.get_by_text("Flown area 2").click()
@@ -120,15 +121,16 @@ def test_each_farm_of_a_card_can_be_reached(tmp_path, open_page):
 
 
 def test_the_shared_map_holds_no_name_anywhere(results, open_page):
-    path = write_shared_map(results, EVIDENCE)
+    ResultsFolder(results).redraw(shared=True)
+    path = results / "map-to-share.html"
     without_pictures = re.sub(r"base64,[\w+/=]+", "", path.read_text(encoding="utf-8"))
     assert re.findall(r"(?i)kouadio|guessan|bouafl|konan|\byao|\bawa\b", without_pictures) == []
     assert "#1" in open_page(path.as_uri()).locator(".row").first.inner_text()
 
 
-def test_the_shared_map_does_not_outline_the_other_farms_of_the_plot_file(tmp_path):
-    alone = without_names(EVIDENCE, publish(tmp_path, EVIDENCE, [make_plot()]))
-    among = without_names(EVIDENCE, publish(tmp_path, EVIDENCE, [make_plot(), make_plot("B", (500, 0, 600, 90))]))
+def test_the_shared_map_does_not_outline_the_other_farms_of_the_plot_file():
+    alone = without_names(EVIDENCE, assess(EVIDENCE, FieldRecord([make_plot()])))
+    among = without_names(EVIDENCE, assess(EVIDENCE, FieldRecord([make_plot(), make_plot("B", (100, 0, 200, 90))])))
     assert survey_map(*among) == survey_map(*alone)
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from cocoascout.core.scoring import ScoreGrid
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.records import Source
-from cocoascout.results.store import FILE, VERSION, load_evidence, reading, writing
+from cocoascout.results.store import FILE, VERSION, reading, writing
 from tests.mapping.farms import make_site
 
 VERSION_1 = lzma.decompress(Path(__file__).with_name("survey-version-1.sqlite.xz").read_bytes())
@@ -26,7 +27,7 @@ def test_version_1_is_read_whole_and_left_as_it_is(tmp_path):
 
 def test_crowns_saved_over_version_1_come_back_and_raise_its_version(tmp_path):
     (tmp_path / FILE).write_bytes(VERSION_1)
-    evidence = load_evidence(tmp_path)
+    evidence = ResultsFolder(tmp_path).evidence
     site = replace(evidence.sites[0], crown=1 - evidence.sites[0].score)
     with writing(tmp_path) as store:
         store.add_observation("new", "view", ScoreGrid((0, 0, 8, 8), np.array([[0.25]]), np.array([[0.5]])))

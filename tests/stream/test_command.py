@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from cocoascout.missions.options import CardOptions
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
 from tests.stream.rig import Shuttle, command, from_outbreak_m, publishing, running, small_flight, wait_for, write_clip
@@ -39,7 +39,9 @@ def test_a_watch_outlives_its_links_and_ctrl_c_writes_the_results(server, tmp_pa
                 assert watch.process.wait(90) == 0
     assert set(found) & set(outbreak_ids(out)) and (out / "map.html").is_file()
     assert SECRET not in shown and not [p for p in tmp_path.rglob("*") if p.is_file() and SECRET in p.read_bytes()]
-    assert {view.file for view in load_evidence(out).sites[0].views} <= {p.name for p in (out / "recording").iterdir()}
+    assert {view.file for view in ResultsFolder(out).evidence.sites[0].views} <= {
+        p.name for p in (out / "recording").iterdir()
+    }
 
 
 def test_after_a_kill_the_results_open_and_the_recording_can_be_surveyed(server, tmp_path, run):
@@ -53,7 +55,7 @@ def test_after_a_kill_the_results_open_and_the_recording_can_be_surveyed(server,
         ):
             wait_for(watch.found, "for the outbreak")
             watch.process.kill()
-    assert outbreak_ids(out) and load_evidence(out).sites
+    assert outbreak_ids(out) and ResultsFolder(out).evidence.sites
     run("survey", out / "recording", "--out", out)
     assert outbreak_ids(out)
     clip = next((out / "recording").glob("*.ts"))
@@ -82,4 +84,4 @@ def test_the_live_demo_needs_no_drone_and_no_server(tmp_path):
         demo.process.terminate()
         assert demo.process.wait(90) == 0
     (out,) = (tmp_path / "demo").iterdir()
-    assert load_evidence(out).simulated
+    assert ResultsFolder(out).evidence.simulated

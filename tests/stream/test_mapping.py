@@ -19,7 +19,7 @@ from cocoascout.field.shapes import disc
 from cocoascout.field.zones import Kind
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import load_model
-from cocoascout.results.store import writing
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream import results as results_module
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.analyst import Analyst
@@ -53,7 +53,15 @@ class Pilot:
         opening = opening_evidence(store, model, "test", simulated=True)
         self.chart.restore(opening.sites)
         self.analyst.kept += self.chart.keyframes
-        self.results = Results(store, self.chart, self.alerts, opening, plots, None)
+        self.results = Results(
+            ResultsFolder(store.folder),
+            store,
+            chart=self.chart,
+            alerts=self.alerts,
+            opening=opening,
+            plots=plots,
+            rules=None,
+        )
 
     def send_telemetry(self, from_s, to_s):
         link = dialect.MAVLink(None, 1, 1)
@@ -96,7 +104,7 @@ def model():
 def flying(tmp_path, model):
     @contextmanager
     def fly(**options):
-        with writing(tmp_path) as store:
+        with ResultsFolder(tmp_path).surveying() as store:
             yield Pilot(store, model, **options)
 
     return fly
@@ -240,3 +248,13 @@ def test_a_watch_started_again_goes_on_from_what_was_found_but_not_on_another_da
     monkeypatch.setattr(results_module, "now_s", lambda: now_s() + 86400)
     with pytest.raises(UserError, match="another flight"), flying():
         pass
+
+
+def test_a_file_held_open_costs_a_watch_one_note_and_nothing_else(pilot, hold_open, tmp_path):
+    pilot.send_telemetry(-8, 60)
+    pilot.film(whole_flight_s())
+    with hold_open("survey.gpkg"):
+        findings = pilot.update(last=True).findings
+    (notice,) = pilot.results.notices
+    assert "out of date: survey.gpkg" in str(notice)
+    assert json.loads((tmp_path / "summary.json").read_bytes())["judged_ha"] == findings.judged_ha > 0

@@ -4,17 +4,20 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect
 
 from cocoascout.core.progress import silent
 from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.web.app import create_app
+from cocoascout.web.app import create_app, running
 from cocoascout.web.guard import Access
 from cocoascout.web.jobs import Queue, State
 from cocoascout.web.library import Library, Settings
 from cocoascout.web.tasks import perform
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +43,12 @@ def library(tmp_path):
 @pytest.fixture
 def client(library):
     return create_app(library.home, Access()).test_client()
+
+
+@pytest.fixture
+def url(library):
+    with running(library.home, Access(), 0) as address:
+        yield address
 
 
 @pytest.fixture

@@ -1,25 +1,14 @@
 """The app in a real browser. `open_page` fails a test on any console error or outside request."""
 
-import pytest
 from filelock import FileLock
 from playwright.sync_api import expect
 
-from cocoascout.field.record import Action, Origin, read_field
+from cocoascout.field.events import Action, Origin
 from cocoascout.field.rules import Rules
-from cocoascout.results.publish import publish
-from cocoascout.results.store import load_evidence
-from cocoascout.web.app import running
-from cocoascout.web.guard import Access
+from cocoascout.results.folder import ResultsFolder
 
 PATIENCE_MS = 300_000
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def url(library):
-    with running(library.home, Access(), 0) as address:
-        yield address
 
 
 def test_from_a_folder_to_a_printed_order_in_french(url, open_page, farm, library):
@@ -83,11 +72,10 @@ def test_reviewing_by_touch_and_drawing_by_keyboard(url, open_page, entry, farm)
         expect(page.locator(".corner")).to_have_count(count)
     page.keyboard.press("Enter")
     expect(page.locator("#name")).to_contain_text(f"/{len(farm.findings.suspects) + 1}")
-    field = read_field(entry.results)
-    redrawn, added = field.history
-    assert (redrawn.id, redrawn.action, len(redrawn.outline.exterior.coords)) == (first.id, Action.REDRAWN, 5)
+    redrawn, added = (place.events[0] for place in ResultsFolder(entry.results).record.places.values())
+    assert (redrawn.place, redrawn.action, len(redrawn.outline.exterior.coords)) == (first.id, Action.REDRAWN, 5)
     assert redrawn.outline.intersects(first.outline)
-    assert field.places[added.id].origin == Origin.DESK
+    assert added.origin == Origin.DESK
 
     page.get_by_role("button", name="Français").tap()
     expect(page.get_by_role("button", name="Pas du cacao")).to_be_visible()
@@ -115,7 +103,7 @@ def test_a_folder_is_picked_in_the_page_and_not_copied(url, open_page, farm, lib
 
 
 def test_a_survey_with_no_suspect_is_not_called_healthy(url, open_page, entry):
-    publish(entry.results, load_evidence(entry.results), rules=Rules(threshold=0.9999))
+    ResultsFolder(entry.results).redraw(rules=Rules(threshold=0.9999))
     page = open_page(f"{url}surveys/{entry.id}/review")
     expect(page.get_by_text("no proof of health")).to_be_visible()
     page.keyboard.press("Digit1")

@@ -11,9 +11,8 @@ from urllib.parse import urljoin
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.record import Action, locked, read_field
-from cocoascout.results.publish import publish
-from cocoascout.results.store import writing
+from cocoascout.field.events import Action
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.web.jobs import Queue
 from cocoascout.web.library import read_entry
 
@@ -56,14 +55,14 @@ def test_bad_verdicts_are_refused_and_record_nothing(client, entry, farm):
     corners = (None, 3, "abc", [[0, 0]], [[0, 0], [0, 1e-4], [1e-4, 0]], [[1e999, 0]] * 3, [[[1]]] * 3, [[{}, 1]] * 3)
     for data in ([], {"id": name}, *({"id": name, "action": "redrawn", "corners": given} for given in corners)):
         assert client.post(at + "review.json", json=data).status_code == 400, data
-    assert read_field(entry.results).history == []
+    assert not ResultsFolder(entry.results).record.places
 
 
 def test_a_scout_can_report_a_new_outbreak_with_decimal_commas(client, entry, farm):
     lon, lat = farm.findings.plots[0].plot.shape.bounds[2:]
     form = {"action": "confirmed", "trees": "6", "lat": f"{lat:.6f}".replace(".", ","), "lon": f" {lon:.6f}"}
     assert client.post(f"/surveys/{entry.id}/verdict", data=form).status_code == 200
-    (event,) = read_field(entry.results).history
+    (event,) = (place.verdict for place in ResultsFolder(entry.results).record.places.values())
     assert (event.action, event.trees, event.lonlat) == (Action.CONFIRMED, 6, pytest.approx((lon, lat), abs=1e-6))
 
 
@@ -187,7 +186,7 @@ def test_a_scouts_photo_gets_an_opinion_and_changes_no_verdict(client, entry, fa
     page = client.get(at).text
     assert re.search("The model (sees|gives no opinion)", page)
     assert client.get(at + re.search(r'src="\w+(/photos/\w+\.jpg)', page)[1]).mimetype == "image/jpeg"
-    assert read_field(entry.results).history == []
+    assert ResultsFolder(entry.results).findings.places[farm.ids[0]].decision is None
 
 
 def test_half_published_results_are_mended_and_damaged_ones_can_be_deleted(client, entry, library):
@@ -204,15 +203,15 @@ def test_half_published_results_are_mended_and_damaged_ones_can_be_deleted(clien
 
 def test_a_verdict_that_waits_for_a_survey_publishes_the_new_evidence(client, entry, farm):
     at = f"/surveys/{entry.id}/"
-    with ThreadPoolExecutor(1) as pool, locked(entry.results), writing(entry.results) as store:
+    folder = ResultsFolder(entry.results)
+    with ThreadPoolExecutor(1) as pool, folder.surveying() as store, folder.changing():
         answer = pool.submit(client.post, at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
         assert not wait([answer], timeout=0.5).done
-        store.save(replace(store.evidence(), model="newer"), store.source())
-        publish(entry.results, store.evidence())
+        folder.save_survey(store, replace(store.evidence(), model="newer"), store.source())
     assert (summary(entry)["model"], summary(entry)["suspects"]["confirmed"]) == ("newer", 1)
 
 
-def test_looking_writes_nothing_and_orders_follow_a_restored_backup(client, entry, farm):
+def test_looking_writes_nothing_and_an_old_backup_takes_no_verdict_away(client, entry, farm):
     at, backup = f"/surveys/{entry.id}/", (entry.results / "field.sqlite").read_bytes()
     client.post(at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
     before = set(entry.results.iterdir())
@@ -220,7 +219,9 @@ def test_looking_writes_nothing_and_orders_follow_a_restored_backup(client, entr
         assert client.get(at + page).status_code == 200
     assert set(entry.results.iterdir()) == before
     (entry.results / "field.sqlite").write_bytes(backup)
-    assert "No work order" in client.get(at + "orders").text
+    page = client.get(at + "orders").text
+    assert "restored from its second copy" in page
+    assert "to fell" in page
 
 
 def test_the_scouts_page_tells_when_the_kit_lacks_a_suspect(client, entry, farm):
@@ -228,9 +229,9 @@ def test_the_scouts_page_tells_when_the_kit_lacks_a_suspect(client, entry, farm)
     client.post(at + "review.json", json={"id": farm.ids[0], "action": "dismissed"})
     client.post(at + "kit", data={"spots": "1"})
     (entry.results / "scouts" / "~$verdicts.xlsx").touch()  # Excel has the sheet open
-    assert not re.search(r"not in the kit|~\$", client.get(at + "scouts").text)
+    assert not re.search(r"out of date|~\$", client.get(at + "scouts").text)
     client.post(at + "review.json", json={"id": farm.ids[0], "action": "reopened"})
-    assert "not in the kit: 1." in client.get(at + "scouts").text
+    assert "kit is out of date" in client.get(at + "scouts").text
 
 
 def test_plan_and_compare(client, entry, library, farm, tmp_path):
@@ -252,7 +253,7 @@ def test_a_learnt_model_is_compared_and_is_used_only_once_adopted(client, entry,
     at = f"/surveys/{entry.id}/"
     client.post(at + "plots")  # the plot is too small to hold three spot checks
     client.post(at + "kit", data={"spots": "3"})
-    spots = [name for name, place in read_field(entry.results).places.items() if place.origin == "spot"]
+    spots = [name for name, place in ResultsFolder(entry.results).record.places.items() if place.origin == "spot"]
     rows = [f"{name},confirmed" for name in farm.ids[:2]] + [f"{name},rejected" for name in spots]
     client.post(at + "sheet", data={"sheet": as_file("\n".join(["id,verdict", *rows]), "v.csv")})
     assert "Confirmed: 2 · Rejected: 3" in client.get("/learn").text

@@ -9,7 +9,7 @@ import pytest
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
-from cocoascout.results.store import load_evidence
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.web.jobs import Queue
 from cocoascout.web.uploads import SPARE_BYTES, safe_path
 from tests.missions.rasters import ground, render, write
@@ -108,6 +108,6 @@ def test_an_orthomosaic_is_uploaded_checked_and_surveyed(client, begin, library,
     client.put(f"/uploads/{upload}/0/0", data=data)
     client.post(f"/uploads/{upload}")
     work()
-    (site,) = load_evidence(library.surveys.find(upload).results).sites
+    (site,) = ResultsFolder(library.surveys.find(upload).results).evidence.sites
     assert np.sum(site.cover == Cover.JUDGED) * site.grid.cell_m**2 == pytest.approx(40 * 30, rel=0.04)
     assert client.get(f"/surveys/{upload}/review").status_code == 200

@@ -14,13 +14,11 @@ def command(results: Path, as_json: bool) -> None:
 
     For French sheets, run "cocoascout --lang fr orders DIR".
     """
-    from cocoascout.field.record import locked
-    from cocoascout.mapping.order_sheets import write_orders
     from cocoascout.mapping.paper import number
-    from cocoascout.results.store import reading
+    from cocoascout.results.folder import ResultsFolder
 
-    with reading(results) as store, locked(results):
-        orders, path = write_orders(results, store.evidence())
+    folder = ResultsFolder(results)
+    orders, path = folder.write_orders()
     if as_json:
         print_json([order.to_json() for order in orders])
     else:
@@ -30,7 +28,9 @@ def command(results: Path, as_json: bool) -> None:
             click.echo(
                 _("{plot}: fell {removal} ha, of which cordon {cordon} ha and replant {replant} ha", plot=plot, **areas)
             )
+    for message in (*folder.findings.to_settle, *folder.notices):
+        note(message)
     if path:
         note(_("Open this in a browser and print it: {path}", path=path))
-    else:
+    elif not folder.findings.to_settle:
         note(_('No outbreak is confirmed, so there is no order. Record what scouts find with "cocoascout verdicts".'))

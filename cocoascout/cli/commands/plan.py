@@ -6,15 +6,16 @@ import click
 
 from cocoascout.cli.console import EXISTING, NEW_FILE, note
 from cocoascout.core.i18n import _
+from cocoascout.core.numbers import parse_number
 
 
 def _lonlat(context: click.Context, option: click.Parameter, text: str | None) -> tuple[float, float] | None:
     if text is None:
         return None
     numbers = re.fullmatch(r"\s*([+-]?\d+[.,]\d+)[,; ]+([+-]?\d+[.,]\d+)\s*", text)
-    if numbers is None:
+    lat, lon = map(parse_number, numbers.groups()) if numbers else (None, None)
+    if lat is None or lon is None:
         raise click.BadParameter(_("Give latitude and longitude in decimal degrees, as in 6.1302,-5.5207."))
-    lat, lon = (float(number.replace(",", ".")) for number in numbers.groups())
     return lon, lat
 
 

@@ -13,38 +13,35 @@ from cocoascout.core.i18n import _
 @click.option("--kit", is_flag=True, help="Write the scouts' route, list and blank sheet into DIR/scouts.")
 @click.option("--spots", type=click.IntRange(0, 200), default=5, help="Random unflagged places to add to the kit.")
 @click.option("--only-sent", is_flag=True, help="Put in the kit only the suspects sent from the web app's review.")
-def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent: bool) -> None:
+@click.option(
+    "--accept", multiple=True, metavar="ID", help="Enlarge a held outbreak to fit its count. May be repeated."
+)
+def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent: bool, accept: tuple[str, ...]) -> None:
     """Record scouts' findings, or prepare their visit with --kit.
 
     FILE is CSV or XLSX with the columns id and verdict (confirmed or rejected, or the French), and optionally trees,
-    lat, lon, note and scout. If any row is refused, nothing is recorded.
+    lat, lon, note, scout, date, cause and outline. If any row is refused, nothing is recorded.
     """
-    from cocoascout.field.record import locked
-    from cocoascout.results.sheets import read_verdicts
-    from cocoascout.results.store import reading
-    from cocoascout.results.verdicts import record
+    from cocoascout.cli.report import report_change
+    from cocoascout.field.kit import KitOptions
+    from cocoascout.field.suspects import Status
+    from cocoascout.readers.verdict_sheets import read_verdict_sheet
+    from cocoascout.results.folder import ResultsFolder
 
-    if sheet is None and not kit:
+    if not (sheet or kit or accept):
         raise UserError("Give the scouts' sheet as FILE, or ask for a blank one with --kit.")
-    with reading(results) as store, locked(results):
-        evidence = store.evidence()
+    folder = ResultsFolder(results)
+    with folder.changing():
         if sheet:
-            verdicts = read_verdicts(sheet)
-            if not verdicts:
-                raise UserError("{file} holds no verdict yet. Fill in its verdict column and save it.", file=sheet.name)
-            outcome = record(results, evidence, verdicts)
-            note(
-                _(
-                    "Verdicts recorded: {new}. Already on record: {old}.",
-                    new=len(outcome.recorded),
-                    old=outcome.repeated,
-                )
-            )
-            if outcome.overturned:
-                note(_("An earlier verdict was reversed for: {ids}.", ids=", ".join(outcome.overturned)))
-            note(outcome.findings.tally)
+            given = read_verdict_sheet(sheet)
+            given.check_holds_a_verdict()
+            for message in (*folder.record_verdicts(given.verdicts).messages(), *given.assumptions):
+                note(message)
+        for place_id in accept:
+            folder.accept_outline(place_id)
         if kit:
-            from cocoascout.results.kit import write_kit
-
-            for path in write_kit(results, evidence, spots, only_sent):
+            for path in folder.make_kit(KitOptions(spots, only_sent)):
                 click.echo(path)
+    report_change(folder)
+    if any(place.is_held and place.status == Status.CONFIRMED for place in folder.findings.in_doubt):
+        note(_('To accept a larger outline, run "cocoascout verdicts DIR --accept ID".'))

@@ -11,7 +11,8 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.field.findings import Findings
 from cocoascout.field.shapes import Shape, merged, polygons, to_metres
-from cocoascout.field.suspects import Status, extent
+from cocoascout.field.sites import extent
+from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.mapping.compare.changes import Change, Outline, Survey, find_changes
 from cocoascout.mapping.compare.felling import Audit, plantable, sort_ground

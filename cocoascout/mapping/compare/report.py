@@ -1,15 +1,13 @@
-"""Writes a comparison: JSON, GeoJSON and a map. `docs/comparing.md` describes the fields."""
+"""Draws a comparison: JSON, GeoJSON and a map. `docs/comparing.md` describes the fields."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import shapely
 from PIL import Image
 
 from cocoascout.core.evidence import Cover, Mosaic
-from cocoascout.core.files import write_text
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import Shape, collection, feature, polygons, to_degrees
@@ -25,10 +23,11 @@ from cocoascout.mapping.page import STATIC, build_page, in_each_language
 from cocoascout.mapping.pictures import as_jpeg
 
 COMPARISON_FILE, MAP_FILE = "comparison.json", "map.html"
+FILES = (COMPARISON_FILE, MAP_FILE, "changes.geojson", "felling.geojson")
 VERSION = 1
 
 
-def write_comparison(comparison: Comparison, out: Path) -> None:
+def comparison_files(comparison: Comparison) -> dict[str, str]:
     totals = summary(comparison)
     changes, felling = collection(_change_features(comparison)), collection(_felling_features(comparison))
     sides = (comparison.before, comparison.after)
@@ -42,15 +41,12 @@ def write_comparison(comparison: Comparison, out: Path) -> None:
         "outcomes": _terms(OUTCOMES),
         "grounds": _terms({kind.name.lower(): term for kind, term in GROUNDS.items()}),
     }
-    files = {
+    return {
         COMPARISON_FILE: as_json(totals, indent=1),
         "changes.geojson": as_json(changes),
         "felling.geojson": as_json(felling),
         MAP_FILE: build_page(comparison.before.evidence.name, data, [STATIC / "compare.js"]),
     }
-    out.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        write_text(out / name, text)
 
 
 def summary(comparison: Comparison) -> dict[str, Any]:

@@ -1,18 +1,16 @@
 """The little that a district needs of each results folder, so that a thousand fit in memory."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import shapely
 
 from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import Origin, locked, read_field
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape, merged, polygons, traced
-from cocoascout.field.suspects import Status, Suspect
+from cocoascout.field.suspects import Status, Suspect, list_places
 from cocoascout.mapping.exports.tables import flown_on
 
 ROUGH_M = 0.9
@@ -35,26 +33,19 @@ class Flight:
     rules: Rules
 
 
-def read_flight(folder: Path, evidence: Evidence) -> Flight:
-    """Suspects are read as they were published: finding them again would take most of the time."""
-    with locked(folder):
-        field, features = read_field(folder), json.loads((folder / "suspects.geojson").read_bytes())["features"]
-    suspects = [
-        Suspect(
-            **{name: given[name] for name in ("id", "area_m2", "trees", "score", "views", "error_m", "plot")},
-            status=Status(given["status"]),
-            origin=Origin(given["origin"]),
-            outline=field.places[given["id"]].outline,
-            lonlat=tuple(feature["geometry"]["coordinates"]),
-            history=[event for event in field.history if event.id == given["id"]],
-        )
-        for feature in features
-        if (given := feature["properties"])["status"] != Status.REJECTED
-    ]
+def flight_of(name: str, evidence: Evidence, record: FieldRecord) -> Flight:
+    """Its zones are not drawn, as the district draws its own."""
+    places, _ = list_places(evidence, record)
     photographed, judged = ground_of(evidence)
-    plots = plots_within(field.plots, photographed)
     return Flight(
-        folder.name, flown_on(evidence), evidence.simulated, photographed, judged, plots, suspects, field.rules
+        name=name,
+        flown=flown_on(evidence),
+        simulated=evidence.simulated,
+        photographed=photographed,
+        judged=judged,
+        plots=plots_within(record.plots, photographed),
+        suspects=[place for place in places if place.is_suspect and place.status != Status.REJECTED],
+        rules=record.rules,
     )
 
 

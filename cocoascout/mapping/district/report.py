@@ -1,34 +1,30 @@
-"""Writes a district: its map, its table by plot and its data. `docs/campaigns.md` describes the fields."""
+"""Draws a district: its map, its table by plot and its data. `docs/campaigns.md` describes the fields."""
 
-import csv
-import io
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import shapely
 
-from cocoascout.core.files import write_text
-from cocoascout.core.tables import as_cell
 from cocoascout.field.shapes import METRE_DEG, Shape, collection, feature, hectares, polygons
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.mapping.district.combine import District, Row
 from cocoascout.mapping.district.merge import Outbreak
-from cocoascout.mapping.exports.tables import as_json
+from cocoascout.mapping.exports.tables import as_csv, as_json
 from cocoascout.mapping.layers import corners_of
 from cocoascout.mapping.page import STATIC, build_page, in_each_language
 
 VERSION = 1
 MAP_FILE, SUMMARY_FILE, TABLE_FILE = "map.html", "campaign.json", "plots.csv"
+FILES = (MAP_FILE, SUMMARY_FILE, TABLE_FILE, "suspects.geojson", "zones.geojson")
 COUNTED = (Status.CONFIRMED, Status.SUSPECTED)
 DRAWN_WITHIN_M = 0.5
 """The detail is on each farm's own map."""
 
 
-def write_district(district: District, out: Path) -> None:
+def district_files(district: District) -> dict[str, str]:
     totals, table = summary(district), [_record(row) for row in district.rows]
-    files = {
+    return {
         SUMMARY_FILE: as_json(totals | {"plots": table}, indent=1),
         TABLE_FILE: _csv(table),
         "suspects.geojson": as_json(collection(map(_outbreak_feature, district.outbreaks))),
@@ -37,8 +33,6 @@ def write_district(district: District, out: Path) -> None:
             district.name, totals | _layers(district, table), [STATIC / "district.js"], [STATIC / "district.css"]
         ),
     }
-    for name, text in files.items():
-        write_text(out / name, text)
 
 
 def summary(district: District) -> dict[str, Any]:
@@ -67,11 +61,8 @@ def _record(row: Row) -> dict[str, Any]:
 
 
 def _csv(table: list[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    rows = [list(record.values()) for record in ({**r, "flights": " | ".join(r["flights"])} for r in table)]
-    cells = [[as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    csv.writer(text).writerows([*map(list, table[:1]), *cells])
-    return "\N{BYTE ORDER MARK}" + text.getvalue()
+    rows = [record | {"flights": " | ".join(record["flights"])} for record in table]
+    return as_csv(list(rows[0]) if rows else [], rows)
 
 
 def _outbreak_feature(outbreak: Outbreak) -> dict[str, Any]:

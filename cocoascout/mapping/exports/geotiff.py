@@ -1,6 +1,7 @@
 """Each site's scores and imagery as GeoTIFFs, cell for cell, in the site's own transverse Mercator."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cv2
@@ -11,18 +12,19 @@ from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.jpeg import from_jpeg
 
-GEOTIFF_NAMES = ("scores.tif", "scores-site-*.tif", "imagery.tif", "imagery-site-*.tif")
 JPEG_QUALITY = 88
 """Well over the stored imagery's, so that compressing it again shows no further loss."""
 
 
-def geotiffs(evidence: Evidence) -> Iterator[tuple[str, bytes]]:
-    """Names and contents, which no verdict changes. Sites may lie far apart, so each has files of its own."""
+def geotiffs(evidence: Evidence) -> dict[str, Callable[[], bytes]]:
+    """What draws each file, by name. No verdict changes them. Sites may lie far apart, so each has files of its own."""
+    files: dict[str, Callable[[], bytes]] = {}
     for number, site in enumerate(evidence.sites, 1):
         ending = ".tif" if number == 1 else f"-site-{number}.tif"
-        yield f"scores{ending}", _scores(site)
+        files[f"scores{ending}"] = partial(_scores, site)
         if site.mosaic:
-            yield f"imagery{ending}", _imagery(site, site.mosaic)
+            files[f"imagery{ending}"] = partial(_imagery, site, site.mosaic)
+    return files
 
 
 def _scores(site: Site) -> bytes:

@@ -3,11 +3,12 @@
 import csv
 import io
 import json
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import shapely
 
+from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.tables import as_cell
 from cocoascout.field.findings import Findings
@@ -17,14 +18,14 @@ from cocoascout.field.zones import Kind
 
 SUMMARY_VERSION = 1
 SUSPECT_COLUMNS = {
-    **dict.fromkeys(("id", "status"), "TEXT"),
-    "score": "REAL",
-    "views": "INTEGER",
-    "error_m": "REAL",
-    "area_m2": "REAL",
-    "plot": "TEXT",
-    "trees": "INTEGER",
-    **dict.fromkeys(("origin", "last_action", "note"), "TEXT"),
+    **dict.fromkeys(("id", "status"), str),
+    "score": float,
+    "views": int,
+    "error_m": float,
+    "area_m2": float,
+    "plot": str,
+    "trees": int,
+    **dict.fromkeys(("origin", "last_action", "note", "decision", "held"), str),
 }
 
 
@@ -37,18 +38,15 @@ def zones_geojson(findings: Findings) -> dict[str, Any]:
 
 
 def suspects_csv(findings: Findings) -> str:
-    text = io.StringIO()
-    text.write("\N{BYTE ORDER MARK}")  # without it, Excel garbles accents
-    table = csv.DictWriter(text, ["id", "lat", "lon", *list(SUSPECT_COLUMNS)[1:]])
-    table.writeheader()
-    for suspect in findings.suspects:
-        cells = {name: as_cell(v) if isinstance(v, str) else v for name, v in suspect.properties().items()}
-        table.writerow(cells | {"lon": f"{suspect.lonlat[0]:.7f}", "lat": f"{suspect.lonlat[1]:.7f}"})
-    return text.getvalue()
+    rows = (
+        suspect.properties() | {"lon": f"{suspect.lonlat[0]:.7f}", "lat": f"{suspect.lonlat[1]:.7f}"}
+        for suspect in findings.suspects
+    )
+    return as_csv(["id", "lat", "lon", *list(SUSPECT_COLUMNS)[1:]], rows)
 
 
 def flown_on(evidence: Evidence) -> str | None:
-    return None if evidence.flown_s is None else datetime.fromtimestamp(evidence.flown_s, UTC).date().isoformat()
+    return None if evidence.flown_s is None else day_of(evidence.flown_s).isoformat()
 
 
 def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
@@ -64,18 +62,40 @@ def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         "sites": len(evidence.sites),
         "views": sum(len(site.views) for site in evidence.sites),
         "suspects": {status.value: findings.count(status) for status in Status},
+        "dismissed": findings.dismissed,
+        "to_settle": [
+            *({"id": None, "reason": str(dispute), "held": True} for dispute in findings.disputes),
+            *({"id": place.id, "reason": str(place.doubt), "held": place.is_held} for place in findings.in_doubt),
+        ],
         "spot_checks": {"visited": len(visited), "diseased": sum(s.status == Status.CONFIRMED for s in visited)},
         "judged_ha": findings.judged_ha,
+        **_crowns(findings.crowns_ha),
         "hectares": {kind.value: findings.hectares(kind) for kind in Kind},
         "confirmed_hectares": {k.value: findings.hectares(k, Status.CONFIRMED) for k in Kind if k != Kind.UNSEEN},
         "plots": [
             {"plot": areas.plot.label, "area_ha": areas.area_ha, "hectares": dict(areas.hectares)}
+            | _crowns(areas.crowns_ha)
             for areas in findings.plots
         ],
+        "plots_not_flown": len(findings.far_plots),
         "assumptions": [str(assumption) for assumption in evidence.assumptions],
         "seconds": {stage: round(seconds, 3) for stage, seconds in evidence.seconds.items()},
         "skipped": [{"file": skip.file, "reason": str(skip.reason)} for skip in evidence.skipped],
     }
+
+
+def _crowns(area_ha: float | None) -> dict[str, float]:
+    return {} if area_ha is None else {"crowns_ha": area_ha}
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    text = io.StringIO()
+    text.write("\N{BYTE ORDER MARK}")  # without it, Excel garbles accents
+    table = csv.DictWriter(text, columns)
+    table.writeheader()
+    for row in rows:
+        table.writerow({name: as_cell(cell) if isinstance(cell, str) else cell for name, cell in row.items()})
+    return text.getvalue()
 
 
 def as_json(data: object, indent: int | None = None) -> str:

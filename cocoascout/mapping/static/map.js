@@ -39,12 +39,13 @@ function meaning(kind) {
 }
 
 function zoneCard({ kind, status, reason }) {
-  const remark = reason ? _("Reason: {reason}.", { reason: say(reason) }) : status === "suspected" && _("Provisional until a scout confirms it.");
+  const remark = reason ? _("Reason: {reason}.", { reason: say(reason) }) : status === "suspected" && _("Provisional: there is no order for it yet.");
   return el("div", {}, el("h3", {}, nameOf(kind)), meaning(kind), remark && el("div", { className: "soft" }, remark));
 }
 
-function statusBadge({ status }) {
-  return el("span", { className: `status ${status}`, style: `--colour: ${Layers.styles[status].colour}` }, nameOf(status));
+function statusBadge({ status, decision, held }) {
+  const name = held ? (decision ? _("Confirmed, on hold") : _("Verdicts contradict")) : decision === "dismissed" ? _("Not cocoa") : nameOf(status);
+  return el("span", { className: `status ${status}`, style: `--colour: ${Layers.styles[status].colour}` }, name);
 }
 
 // Cut from the mosaic that is already in the page, so it adds nothing to the file.
@@ -90,6 +91,7 @@ function suspectCard(suspect) {
     [_("Position"), suspect.at.map((degrees) => degrees.toFixed(6)).join(", ")],
     [_("Error radius"), judged && `${number(suspect.error_m, 1)} m`],
     [_("Plot"), suspect.plot],
+    [_("To settle"), suspect.held && say(suspect.held)],
     [_("Note"), [remark, suspect.note].filter(Boolean).join(". ")],
   ]);
   return el("div", {}, el("h3", {}, suspect.id, statusBadge(suspect)), el("div", { className: "pictures" }, pictures), facts);
@@ -135,10 +137,12 @@ function plotList() {
       DATA.sites.map(({ heat }, index) => row(_("Flown area {number}", { number: index + 1 }), null, null, () => map.fitBounds(heat.bounds))),
     plots.map((plot) => {
       const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
-      const detail = [size, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
+      const crowns = plot.flown && plot.crowns_ha !== null && `${hectares(plot.crowns_ha)} ${_("ha of crowns")}`;
+      const detail = [size, crowns, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
       const show = () => map.fitBounds(L.geoJSON(plot.feature).getBounds(), { padding: [20, 20], maxZoom: 20 });
       return row(plot.feature.properties.label, detail, plot.flown && plot, show);
     }),
+    DATA.plots_not_flown > 0 && el("p", { className: "soft" }, _("Plots of the file that were not flown: {count}.", { count: number(DATA.plots_not_flown) })),
   ];
 }
 
@@ -204,8 +208,9 @@ Page.start(() => ({
       [count("suspected"), _("to check")],
       [count("confirmed"), _("confirmed")],
       [hectares(DATA.judged_ha), _("ha judged")],
+      DATA.crowns_ha !== null && [hectares(DATA.crowns_ha), _("ha of crowns")],
       [hectares(DATA.hectares.unseen), _("ha unseen")],
-    ]),
+    ].filter(Boolean)),
     el("p", { className: "notice" }, _("A suspect is a place that looks unhealthy in pictures, not a diagnosis: only a scout on the ground can confirm swollen shoot.")),
     Page.tabs([[_("Suspects"), suspectList], [_("Hectares"), plotList], [_("About"), about]]),
   ],

@@ -13,6 +13,7 @@ from werkzeug.utils import secure_filename
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
+from cocoascout.core.numbers import parse_number
 from cocoascout.missions.options import CardOptions
 from cocoascout.web.guard import Access, is_at_this_computer
 from cocoascout.web.live.state import state_of
@@ -107,10 +108,9 @@ def _start(new_results: Callable[[str], Path]) -> "Watch":
     # The addresses name this computer's files, ports and network, which a visitor with the token has no say over.
     if not is_at_this_computer():
         abort(403, _("Start the watch at the computer that runs cocoascout. You can then follow it here."))
-    try:
-        lens = CardOptions(focal_35mm=float(focal.replace(",", ".")) if focal else None)
-    except ValueError:
-        raise UserError("The focal length must be a number of millimetres, such as 24.") from None
+    if (focal_35mm := parse_number(focal)) is None and focal:
+        raise UserError("The focal length must be a number of millimetres, such as 24.")
+    lens = CardOptions(focal_35mm=focal_35mm)
     with tempfile.TemporaryDirectory() as scratch:
         plots = None
         if (upload := request.files.get("plots")) and upload.filename:

@@ -1,7 +1,6 @@
 """What pages share: the app's stores, the survey in the address, and what a form sent."""
 
 import io
-import math
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,11 +11,13 @@ from flask import Response, abort, current_app, jsonify, redirect, request, send
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import language
-from cocoascout.field.record import locked
+from cocoascout.core.numbers import parse_number
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.totals import Totals
 from cocoascout.web.jobs import Queue
 from cocoascout.web.learnt import Models
 from cocoascout.web.library import Entry, Library, new_folder
-from cocoascout.web.results import Digest, Survey, open_survey, read_digest
+from cocoascout.web.results import OpenSurvey, folder_of, open_survey, totals_of
 from cocoascout.web.uploads import safe_path
 
 MAIN_SUFFIXES = (".toml", ".shp")
@@ -48,47 +49,40 @@ def idle_entry_at(entry_id: str) -> Entry:
     return entry
 
 
-def survey_at(entry_id: str) -> Survey:
+def survey_at(entry_id: str) -> OpenSurvey:
     """A page of a survey that has no results yet leads to its progress."""
     entry = entry_at(entry_id)
-    if (survey := open_survey(entry)) is None:
-        if request.method == "GET":
-            abort(redirect(address(entry)))
+    return open_survey(entry) or abort(redirect(address(entry)))
+
+
+def folder_at(entry_id: str) -> ResultsFolder:
+    """To change it."""
+    folder = folder_of(entry_at(entry_id))
+    if not folder.has_results:
         raise UserError("This survey has no results yet.")
-    return survey
+    return folder
 
 
-@contextmanager
-def changing(entry_id: str) -> Iterator[Survey]:
-    """The survey as it stands, which nothing else can publish over inside the block."""
-    with locked(survey_at(entry_id).folder):
-        yield survey_at(entry_id)
-
-
-def finished() -> list[tuple[Entry, Digest]]:
+def finished() -> list[tuple[Entry, Totals]]:
     """The surveys that have results, newest first."""
-    return [(entry, digest) for entry in library().surveys.entries()[0] if (digest := read_digest(entry))]
+    return [(entry, totals) for entry in library().surveys.entries()[0] if (totals := totals_of(entry))]
 
 
 def address(entry: Entry, page: str = "") -> str:
     return f"/surveys/{entry.id}/{page}"
 
 
-def done(say: str = "", go: str = "") -> Response:
+def done(say: str = "", go: str = "", *, is_warning: bool = False) -> Response:
     """The answer to a form: the page to open next, or else the same again, and what to say there."""
-    return jsonify(say=say, go=go)
+    return jsonify(say=say, go=go, is_warning=is_warning)
 
 
 def typed_number(field: str) -> float | None:
     """With a decimal comma or point. None if it was left empty."""
     text = request.form.get(field, "").strip()
-    try:
-        value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-") or 0)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
+    if (value := parse_number(text)) is None and text:
         raise UserError('"{value}" is not a number. Write it like 24 or 24.5, with no unit.', value=text[:40])
-    return value if text else None
+    return value
 
 
 def typed_count(field: str) -> int | None:
@@ -135,12 +129,10 @@ def printable(page: bytes) -> Response:
     return Response(page + fitting, headers={"Content-Security-Policy": ONE_FILE_PAGE})
 
 
-def framed_map(path: Path) -> Response:
+def framed_map(page: bytes) -> Response:
     """A one-file map, under the app's header and in its language. Its scripts are kept apart from the app."""
-    if not path.is_file():
-        abort(404)
     fitting = (
         f"<style>header {{ display: none }}</style><script>Page.language = '{language()}'; Page.refresh()</script>"
     )
     policy = f"{ONE_FILE_PAGE}; script-src 'unsafe-inline'; sandbox allow-scripts"
-    return Response(path.read_bytes() + fitting.encode(), headers={"Content-Security-Policy": policy})
+    return Response(page + fitting.encode(), headers={"Content-Security-Policy": policy})

@@ -5,20 +5,20 @@ from dataclasses import replace
 from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.i18n import _, language
-from cocoascout.field.plots import check_plots_near
-from cocoascout.mapping.survey_map import survey_map, without_names
+from cocoascout.mapping.exports.geotiff import geotiffs
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
-from cocoascout.results.publish import SHARED_MAP_FILE, publish
+from cocoascout.results.rendering import LOG_TABLE_FILE, SHARED_MAP_FILE
 from cocoascout.web import uploads
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task
 from cocoascout.web.library import tidy_name
 from cocoascout.web.pages.common import (
     attachment,
-    changing,
     done,
     download,
+    finished,
+    folder_at,
     idle_entry_at,
     keep,
     models,
@@ -26,7 +26,7 @@ from cocoascout.web.pages.common import (
     sent,
     survey_at,
 )
-from cocoascout.web.results import Survey, has_results, publish_named
+from cocoascout.web.results import OpenSurvey, folder_of
 from cocoascout.web.tasks import read_check
 
 pages = Blueprint("details", __name__)
@@ -42,6 +42,9 @@ def details(entry_id: str) -> str:
         check=read_check(survey.entry),
         models=models().names(),
         copy_bytes=uploads.stored_bytes(survey.entry),
+        copies=[
+            (e, totals) for e, totals in finished() if e.id != entry_id and totals.flown_s == survey.evidence.flown_s
+        ],
         is_local=is_at_this_computer(),
     )
 
@@ -49,9 +52,10 @@ def details(entry_id: str) -> str:
 @pages.get("/surveys/<entry_id>/files/<name>")
 def file(entry_id: str, name: str) -> Response:
     survey = survey_at(entry_id)
-    if name == SHARED_MAP_FILE:  # its own name must not tell whose farm it is
-        return attachment(survey_map(*without_names(survey.evidence, survey.findings)).encode(), name)
-    return download(survey.folder / name, survey.entry.name) if name in _files(survey) else abort(404)
+    if name not in _files(survey):
+        abort(404)
+    # The shared map's own name must not tell whose farm it is.
+    return attachment(survey.folder.content(name), name if name == SHARED_MAP_FILE else f"{survey.entry.name} {name}")
 
 
 @pages.get("/rules.toml")
@@ -62,8 +66,9 @@ def usual_rules() -> Response:
 @pages.post("/surveys/<entry_id>/name")
 def rename(entry_id: str) -> Response:
     name = tidy_name(request.form["name"])
-    if has_results(entry := idle_entry_at(entry_id).changed(lambda settings: replace(settings, name=name))):
-        publish_named(entry)
+    folder = folder_of(idle_entry_at(entry_id).changed(lambda settings: replace(settings, name=name)))
+    if folder.has_results:
+        folder.redraw()
     return done(_("Saved."))
 
 
@@ -71,14 +76,13 @@ def rename(entry_id: str) -> Response:
 def plots(entry_id: str) -> Response:
     """With no file, the survey is left without plots. The map is redrawn without the flight."""
     entry = idle_entry_at(entry_id)
+    folder = folder_of(entry)
     with sent("plots") as path:
         given = read_plots(path) if path else []
-        if has_results(entry):
-            with changing(entry_id) as survey:
-                check_plots_near(given, survey.evidence)
-                publish(survey.folder, survey.evidence, plots=given)
+        if folder.has_results:
+            folder.redraw(plots=given)
         entry.changed(lambda settings: replace(settings, plots=keep(entry, path) if path else None))
-    if not has_results(entry):
+    if not folder.has_results:
         queue().add(entry_id, Task.CHECK, language())
     return done(_("Saved."))
 
@@ -86,8 +90,8 @@ def plots(entry_id: str) -> Response:
 @pages.post("/surveys/<entry_id>/rules")
 def rules(entry_id: str) -> Response:
     idle_entry_at(entry_id)
-    with sent("rules") as path, changing(entry_id) as survey:
-        publish(survey.folder, survey.evidence, rules=read_rules(path or abort(400)))
+    with sent("rules") as path:
+        folder_at(entry_id).redraw(rules=read_rules(path or abort(400)))
     return done(_("Saved."))
 
 
@@ -98,7 +102,7 @@ def discard_flight(entry_id: str) -> Response:
     return done(_("Saved."))
 
 
-def _files(survey: Survey) -> dict[str, str]:
+def _files(survey: OpenSurvey) -> dict[str, str]:
     """What may be downloaded, and what each is for."""
     files = {
         "map.html": _("The map in one file, for any browser"),
@@ -110,5 +114,8 @@ def _files(survey: Survey) -> dict[str, str]:
         "suspects.geojson": _("Suspects, for other programs"),
         "zones.geojson": _("Zones, for other programs"),
         "summary.json": _("Figures and assumptions, for other programs"),
+        LOG_TABLE_FILE: _("Everything that was entered, for a spreadsheet"),
     }
-    return files | {path.name: _("Scores, for QGIS") for path in sorted(survey.folder.glob("scores*.tif"))}
+    for name in geotiffs(survey.evidence):
+        files[name] = _("Scores, for QGIS") if name.startswith("scores") else _("Imagery, for QGIS")
+    return files

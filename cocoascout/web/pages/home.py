@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from flask import Blueprint, Response, abort, current_app, render_template, request
 
 from cocoascout.core.i18n import _
+from cocoascout.results.totals import Totals
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Job
 from cocoascout.web.library import Entry
 from cocoascout.web.pages.common import address, done, idle_entry_at, library, queue
-from cocoascout.web.results import Digest, read_digest
+from cocoascout.web.results import totals_of
 from cocoascout.web.server import link, network_addresses
 from cocoascout.web.uploads import is_uploading
 
@@ -17,9 +18,9 @@ pages = Blueprint("home", __name__)
 
 
 @dataclass(frozen=True)
-class Row:
+class ListedSurvey:
     entry: Entry
-    digest: Digest | None
+    totals: Totals | None
     job: Job | None
     is_uploading: bool
 
@@ -27,7 +28,7 @@ class Row:
 @pages.get("/")
 def surveys() -> str:
     (entries, faults), jobs = library().surveys.entries(), queue().unfinished()
-    rows = [Row(entry, read_digest(entry), jobs.get(entry.id), is_uploading(entry)) for entry in entries]
+    rows = [ListedSurvey(entry, totals_of(entry), jobs.get(entry.id), is_uploading(entry)) for entry in entries]
     trashed = len(library().trash.entries()[0])
     return render_template(
         "surveys.html", rows=rows, faults=faults, trashed=trashed, offers_phone=is_at_this_computer()

@@ -11,6 +11,7 @@ from cocoascout.core.i18n import _, language
 from cocoascout.models.manifest import parse
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.results import store
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.web import folders, uploads
 from cocoascout.web.guard import is_at_this_computer
 from cocoascout.web.jobs import Task
@@ -66,7 +67,7 @@ def in_place() -> Response:
     if not (path / store.FILE).is_file():
         entry = _with_plots(lambda settings: library().surveys.add(replace(settings, flight=str(path))))
         return _started(entry, Task.CHECK)
-    store.load_evidence(path)
+    ResultsFolder(path).findings  # noqa: B018 (one that cannot be opened is refused)
     known = next((entry for entry in library().surveys.entries()[0] if entry.results == path), None)
     return done(go=address(known or library().surveys.add(replace(_settings(), results=str(path)))))
 

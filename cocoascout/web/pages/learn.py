@@ -23,7 +23,7 @@ SUBJECT = ".learn"
 
 @pages.get("/learn")
 def learn() -> str:
-    judged = [(e, digest) for e, digest in finished() if digest.counts[Status.CONFIRMED] + digest.rejected]
+    judged = [(e, totals) for e, totals in finished() if totals.counts[Status.CONFIRMED] + totals.rejected]
     learnt = [(path.name, (path / MANIFEST).stat().st_mtime, _compared(path)) for path in models().learnt()]
     return render_template(
         "learn.html", surveys=judged, learnt=learnt, adopted=models().adopted(), usual=USUAL, job=queue().of(SUBJECT)

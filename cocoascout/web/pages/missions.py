@@ -17,11 +17,11 @@ from cocoascout.web.pages.common import (
     done,
     download,
     finished,
+    folder_at,
     framed_map,
     library,
     models,
     sent,
-    survey_at,
     typed_number,
 )
 
@@ -45,7 +45,7 @@ def plan() -> Response:
     options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, **numbers)
     only = [name.strip() for name in form.get("only", "").split(";") if name.strip()]
     with sent("plots") as plots, _output() as folder:
-        source = survey_at(form["survey"]).folder if form.get("survey") else plots
+        source = folder_at(form["survey"]).path if form.get("survey") else plots
         if source is None or form.get("format") not in FORMATS:
             raise UserError("Choose a plot file, or a survey to fly again.")
         model = models().find(models().adopted())
@@ -64,7 +64,7 @@ def compare_form() -> str:
 def compare() -> Response:
     from cocoascout.jobs.compare import run_compare
 
-    before, after = (survey_at(request.form[field]).folder for field in ("before", "after"))
+    before, after = (folder_at(request.form[field]).path for field in ("before", "after"))
     if before == after:
         raise UserError("Choose two different surveys.")
     with _output() as folder:
@@ -79,7 +79,7 @@ def output(kind: str, output_id: str) -> str:
 
 @pages.get("/outputs/<output_id>/map")
 def output_map(output_id: str) -> Response:
-    return framed_map(next(path for path in _files(output_id).values() if path.suffix == ".html"))
+    return framed_map(next(path for path in _files(output_id).values() if path.suffix == ".html").read_bytes())
 
 
 @pages.get("/outputs/<output_id>/files/<name>")

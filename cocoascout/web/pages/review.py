@@ -5,13 +5,13 @@ from typing import Any
 import shapely
 from flask import Blueprint, Response, abort, jsonify, render_template, request
 
+from cocoascout.field.events import DESK_DECISIONS, DRAWINGS, Action
 from cocoascout.field.findings import Findings
-from cocoascout.field.record import Action
 from cocoascout.field.suspects import Suspect
+from cocoascout.field.verdicts import Verdict
 from cocoascout.mapping.layers import corners_of, drawn, survey_layers
 from cocoascout.mapping.pictures import best_pictures, data_url
-from cocoascout.results.verdicts import FROM_THE_GROUND, Verdict, record
-from cocoascout.web.pages.common import changing, survey_at
+from cocoascout.web.pages.common import folder_at, survey_at
 
 pages = Blueprint("review", __name__)
 PICTURE_PX = 560
@@ -31,24 +31,30 @@ def layers(entry_id: str) -> Response:
 @pages.get("/surveys/<entry_id>/places/<place_id>/pictures.json")
 def pictures(entry_id: str, place_id: str) -> Response:
     survey = survey_at(entry_id)
-    place = survey.places.get(place_id) or abort(404)
+    place = survey.findings.places.get(place_id) or abort(404)
     return jsonify([data_url(jpeg) for jpeg in best_pictures(survey.evidence, place, size_px=PICTURE_PX)])
 
 
 @pages.post("/surveys/<entry_id>/review.json")
 def decide(entry_id: str) -> Response:
+    """One decision, or a list that is kept or refused as a whole."""
     try:
         data = request.get_json()
-        corners = data.get("corners")
-        verdict = Verdict(str(data["id"]), Action(data["action"]), shapely.Polygon(corners) if corners else None)
+        verdicts = [_verdict(item) for item in (data if isinstance(data, list) else [data])] or abort(400)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, shapely.errors.ShapelyError):
         abort(400)
-    if verdict.action in FROM_THE_GROUND:
-        abort(400)  # nothing is confirmed from the pictures
-    with changing(entry_id) as survey:
-        outcome = record(survey.folder, survey.evidence, [verdict])
-    changed = outcome.recorded[0].id if outcome.recorded else verdict.id
-    return jsonify(id=changed, suspects=_suspects(outcome.findings))
+    folder = folder_at(entry_id)
+    recorded = folder.record_verdicts(verdicts).recorded
+    return jsonify(id=recorded[0] if recorded else verdicts[0].id, suspects=_suspects(folder.findings))
+
+
+def _verdict(data: Any) -> Verdict:
+    # From the pictures nothing is confirmed, and no scout's verdict is withdrawn.
+    action = Action.UNDONE if data["action"] == Action.REOPENED else Action(data["action"])
+    if action not in (*DESK_DECISIONS, *DRAWINGS):
+        raise ValueError(action)
+    corners = data.get("corners")
+    return Verdict(str(data["id"]), action, shapely.Polygon(corners) if corners else None, seen=data.get("seen"))
 
 
 def _suspects(findings: Findings) -> list[dict[str, Any]]:
@@ -61,11 +67,13 @@ def _suspect(suspect: Suspect) -> dict[str, Any]:
         "bounds": corners_of([suspect.outline]),
         "outline": shapely.geometry.mapping(drawn(suspect.outline)),
         "standing": standing(suspect),
+        "state": suspect.record.state,
     }
 
 
 @pages.app_template_global()
-def standing(place: Suspect) -> Action | None:
-    """The last thing decided. Redrawing an outline decides nothing."""
-    decided = [event.action for event in place.history if event.action not in (Action.REDRAWN, Action.ADDED)]
-    return decided[-1] if decided and decided[-1] != Action.REOPENED else None
+def standing(place: Suspect) -> str | None:
+    """What was decided of it, as every page names it."""
+    if place.is_held:
+        return "held" if place.verdict else "contested"
+    return place.decision

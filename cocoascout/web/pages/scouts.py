@@ -7,20 +7,22 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
-from cocoascout.field.record import Action, read_field
-from cocoascout.field.suspects import Status
+from cocoascout.field.batch import Receipt
+from cocoascout.field.events import RULINGS, Action
+from cocoascout.field.kit import KitOptions
+from cocoascout.field.verdicts import Verdict
 from cocoascout.mapping.pictures import best_pictures, data_url
 from cocoascout.models.base import CloseupModel, OverheadModel
-from cocoascout.results.kit import KIT_FOLDER, write_kit
-from cocoascout.results.photos import add_photo, photos_of
-from cocoascout.results.sheets import read_verdicts
-from cocoascout.results.verdicts import FROM_THE_GROUND, Verdict, record
+from cocoascout.readers.scout_photos import read_scout_photo
+from cocoascout.readers.sheet_dates import parse_day
+from cocoascout.readers.verdict_sheets import read_verdict_sheet
+from cocoascout.results import kit_folder
 from cocoascout.web.pages.common import (
     address,
-    changing,
     done,
     download,
     entry_at,
+    folder_at,
     printable,
     sent,
     survey_at,
@@ -34,86 +36,108 @@ pages = Blueprint("scouts", __name__)
 @pages.get("/surveys/<entry_id>/scouts")
 def scouts(entry_id: str) -> str:
     survey = survey_at(entry_id)
-    files = sorted((survey.folder / KIT_FOLDER).glob("[!.~]*"), key=lambda path: path.stat().st_mtime)
-    issued = read_field(survey.folder).issued
-    left_out = sum(s.status == Status.SUSPECTED and s.id not in issued for s in survey.findings.suspects)
-    return render_template("scouts.html", survey=survey, kit={path.suffix: path for path in files}, left_out=left_out)
+    written = survey.folder.written
+    return render_template(
+        "scouts.html",
+        survey=survey,
+        kit={path.suffix: path for path in kit_folder.kit_paths(written)},
+        options=kit_folder.kit_options(written),
+        kit_warning=kit_folder.is_out_of_date(written, survey.findings) and kit_folder.OUT_OF_DATE,
+    )
 
 
 @pages.post("/surveys/<entry_id>/kit")
 def make_kit(entry_id: str) -> Response:
-    with changing(entry_id) as survey:
-        write_kit(survey.folder, survey.evidence, typed_count("spots") or 0, "only_sent" in request.form)
+    folder_at(entry_id).make_kit(KitOptions(typed_count("spots") or 0, "only_sent" in request.form))
     return done(_("The kit is ready."))
 
 
 @pages.get("/surveys/<entry_id>/kit/<name>")
 def kit_file(entry_id: str, name: str) -> Response:
     survey = survey_at(entry_id)
-    path = next((path for path in (survey.folder / KIT_FOLDER).glob("*") if path.name == name), None) or abort(404)
+    path = next((path for path in kit_folder.kit_paths(survey.folder.written) if path.name == name), None) or abort(404)
     return printable(path.read_bytes()) if path.suffix == ".html" else download(path, survey.entry.name)
 
 
 @pages.post("/surveys/<entry_id>/sheet")
 def sheet(entry_id: str) -> Response:
     with sent("sheet") as path:
-        verdicts = read_verdicts(path or abort(400))
-    if not verdicts:
-        raise UserError("No row of that sheet has a verdict. Fill in the verdict column and save it.")
-    return done(_record(entry_id, verdicts))
+        given = read_verdict_sheet(path or abort(400))
+    given.check_holds_a_verdict()
+    receipt = folder_at(entry_id).record_verdicts(given.verdicts)
+    receipt.warnings += given.assumptions
+    return _acknowledged(entry_id, receipt)
 
 
 @pages.get("/surveys/<entry_id>/places/<place_id>")
 def place(entry_id: str, place_id: str) -> str:
     survey = survey_at(entry_id)
-    found = survey.places.get(place_id) or abort(404)
+    found = survey.findings.places.get(place_id) or abort(404)
     picture = next(map(data_url, best_pictures(survey.evidence, found, count=1, size_px=160)), None)
-    photos = photos_of(survey.folder, place_id)
-    return render_template("place.html", survey=survey, place=found, picture=picture, photos=photos)
+    return render_template("place.html", survey=survey, place=found, picture=picture)
 
 
 @pages.post("/surveys/<entry_id>/verdict")
 def verdict(entry_id: str) -> Response:
     """Without an id, it is an outbreak that a scout came upon."""
     form = request.form
-    if form.get("action") not in (*FROM_THE_GROUND, Action.REOPENED):
+    if form.get("action") not in RULINGS:
         raise UserError("Choose what the scout found.")
     lon, lat = typed_number("lon"), typed_number("lat")
     given = Verdict(
         form.get("id", ""),
         Action(form["action"]),
+        is_whole_plot="whole_plot" in form,
         trees=typed_count("trees"),
         lonlat=None if lon is None or lat is None else (lon, lat),
         note=form.get("note", "").strip(),
+        cause=form.get("cause", "").strip(),
         scout=form.get("scout", "").strip(),
+        visited=_typed_day("date"),
+        seen=form.get("seen"),
     )
-    return done(_record(entry_id, [given]), address(entry_at(entry_id), "scouts"))
+    return _acknowledged(entry_id, folder_at(entry_id).record_verdicts([given]))
+
+
+@pages.post("/surveys/<entry_id>/places/<place_id>/accept")
+def accept_outline(entry_id: str, place_id: str) -> Response:
+    folder_at(entry_id).accept_outline(place_id, request.form.get("seen"))
+    return done(_("Saved."))
 
 
 @pages.post("/surveys/<entry_id>/places/<place_id>/photos")
 def take_photo(entry_id: str, place_id: str) -> Response:
-    survey = survey_at(entry_id)
+    folder = folder_at(entry_id)
     with sent("photo") as path:
         path = path or abort(400)
-        add_photo(survey.folder, place_id, path.read_bytes(), _advice(path))
+        folder.add_photo(place_id, read_scout_photo(path.read_bytes()), _advice(path))
+    return done()
+
+
+@pages.post("/surveys/<entry_id>/places/<place_id>/photos/<key>/withdraw")
+def withdraw_photo(entry_id: str, place_id: str, key: str) -> Response:
+    folder_at(entry_id).withdraw_photo(place_id, key)
     return done()
 
 
 @pages.get("/surveys/<entry_id>/places/<place_id>/photos/<key>.jpg")
 def photo(entry_id: str, place_id: str, key: str) -> Response:
-    jpegs = {photo.key: photo.jpeg for photo in photos_of(survey_at(entry_id).folder, place_id)}
-    return Response(jpegs.get(key) or abort(404), mimetype="image/jpeg")
+    folder = folder_at(entry_id)
+    found = folder.record.places.get(place_id)
+    is_shown = found is not None and any(photo.photo == key for photo in found.photos)
+    return Response((is_shown and folder.log.photo(key)) or abort(404), mimetype="image/jpeg")
 
 
-def _record(entry_id: str, verdicts: list[Verdict]) -> str:
-    with changing(entry_id) as survey:
-        outcome = record(survey.folder, survey.evidence, verdicts)
-    said = [_("Verdicts recorded: {count}.", count=len(outcome.recorded))]
-    if outcome.repeated:
-        said.append(_("Already known: {count}.", count=outcome.repeated))
-    if outcome.overturned:
-        said.append(_("Earlier verdicts reversed: {ids}.", ids=", ".join(outcome.overturned)))
-    return " ".join(said)
+def _acknowledged(entry_id: str, receipt: Receipt) -> Response:
+    said = "\n".join(map(str, receipt.messages()))
+    return done(said, address(entry_at(entry_id), "scouts"), is_warning=bool(receipt.warnings or receipt.new_ids))
+
+
+def _typed_day(field: str) -> str | None:
+    try:
+        return parse_day(text).isoformat() if (text := request.form.get(field, "").strip()) else None
+    except ValueError:
+        abort(400)  # the browser's own field gives a date or nothing
 
 
 def _advice(path: Path) -> Message:

@@ -13,7 +13,8 @@ from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _, language
 from cocoascout.mapping.pictures import as_jpeg, ground_picture
 from cocoascout.missions.options import CardOptions
-from cocoascout.results.publish import MAP_FILE
+from cocoascout.results.rendering import MAP_FILE
+from cocoascout.results.store import DamagedSurveyError
 from cocoascout.web import uploads
 from cocoascout.web.jobs import Job, State, Task
 from cocoascout.web.pace import SURVEY_STEPS
@@ -29,7 +30,7 @@ from cocoascout.web.pages.common import (
     survey_at,
     typed_number,
 )
-from cocoascout.web.results import has_results, open_survey
+from cocoascout.web.results import folder_of, open_survey
 from cocoascout.web.tasks import read_check
 
 pages = Blueprint("survey", __name__)
@@ -44,7 +45,13 @@ def first(entry_id: str) -> str:
         if not (job and job.is_active) and (survey := open_survey(entry)):
             return render_template("map.html", survey=survey, job=job)
     except (UserError, OSError, sqlite3.Error) as error:  # a survey that cannot be opened can still be deleted
-        return render_template("progress.html", entry=entry, fault=explain(error) or error, models=models().names())
+        return render_template(
+            "progress.html",
+            entry=entry,
+            fault=explain(error) or error,
+            has_orders=isinstance(error, DamagedSurveyError),
+            models=models().names(),
+        )
     share = uploads.share_received(entry) if uploads.is_uploading(entry) else None
     return render_template(
         "progress.html", entry=entry, job=job, check=read_check(entry), uploaded=share, models=models().names()
@@ -53,7 +60,7 @@ def first(entry_id: str) -> str:
 
 @pages.get("/surveys/<entry_id>/map")
 def map_page(entry_id: str) -> Response:
-    return framed_map(survey_at(entry_id).folder / MAP_FILE)
+    return framed_map(survey_at(entry_id).folder.content(MAP_FILE))
 
 
 @pages.get("/surveys/<entry_id>/thumbnail.jpg")
@@ -86,7 +93,7 @@ def options(entry_id: str) -> Response:
     models().find(model)
     typed = CardOptions(**{name: typed_number(name) for name in TYPED_OPTIONS})
     entry.changed(lambda settings: replace(settings, model=model, options=typed))
-    queue().add(entry_id, Task.SURVEY if has_results(entry) else Task.CHECK, language())
+    queue().add(entry_id, Task.SURVEY if folder_of(entry).has_results else Task.CHECK, language())
     return done(go=address(entry))
 
 

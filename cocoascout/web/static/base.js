@@ -16,5 +16,6 @@ for (const input of $$("input[type=file]:not([hidden])")) {
   input.replaceWith(field);
   field.append(input);
   input.addEventListener("change", show);
+  input.form?.addEventListener("reset", () => setTimeout(show));
   show();
 }

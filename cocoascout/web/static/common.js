@@ -40,10 +40,10 @@ export async function api(url, { json, ...options } = {}) {
 
 let hiding;
 
-export function toast(text, { bad = false } = {}) {
+export function toast(text, { bad = false, stays = bad } = {}) {
   const close = () => $("#toast").replaceChildren();
   const button = element("button", { className: "quiet", ariaLabel: _("Close"), onclick: close }, "✕");
   $("#toast").replaceChildren(element("div", { className: bad ? "bad" : "" }, element("span", {}, text), button));
   clearTimeout(hiding);
-  if (!bad) hiding = setTimeout(close, 5000);
+  if (!stays) hiding = setTimeout(close, 5000);
 }

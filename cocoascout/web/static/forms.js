@@ -8,14 +8,21 @@ export function complain(form, error) {
   notice.scrollIntoView({ block: "nearest" });
 }
 
-export function follow({ say, go }) {
-  if (say) sessionStorage.setItem("said", say);
+export function follow({ say, go, is_warning }) {
+  if (say) sessionStorage.setItem("said", JSON.stringify([say, { stays: is_warning }]));
   if (go && go !== location.pathname) location.assign(go);
   else location.reload();
 }
 
+// Only one part of the page is loaded again, so that what is being typed in another form stays.
+async function update(selector) {
+  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  $(selector).replaceWith($(selector, page));
+}
+
 async function send(event) {
-  const form = event.currentTarget;
+  const form = event.target;
+  if (!form.matches("[method=post]")) return;
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.ask && !confirm(form.dataset.ask))) return;
   $(".refusal", form)?.remove();
@@ -24,17 +31,16 @@ async function send(event) {
     // Not form.action, which a field named "action" would hide.
     const answer = await api(form.getAttribute("action") ?? location.pathname, { method: "POST", body: new FormData(form) });
     form.reset();
-    follow(answer);
+    if (!form.dataset.updates) return follow(answer);
+    await update(form.dataset.updates);
   } catch (error) {
     complain(form, error);
-    form.ariaBusy = null;
   }
+  form.ariaBusy = null;
 }
 
-for (const form of $$("form[method=post]")) {
-  form.addEventListener("submit", send);
-  if ("atOnce" in form.dataset) form.addEventListener("change", () => form.requestSubmit());
-}
+addEventListener("submit", send);
+for (const form of $$("[data-at-once]")) form.addEventListener("change", () => form.requestSubmit());
 
 for (const field of $$("[data-remember]")) {
   field.defaultValue = sessionStorage.getItem(field.name) ?? "";
@@ -61,5 +67,5 @@ addEventListener("DOMContentLoaded", () => ($("main").inert = false));
 // Going back must not bring up a page from before a verdict.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-if (sessionStorage.getItem("said")) toast(sessionStorage.getItem("said"));
+if (sessionStorage.getItem("said")) toast(...JSON.parse(sessionStorage.getItem("said")));
 sessionStorage.removeItem("said");

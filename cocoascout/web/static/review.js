@@ -7,6 +7,8 @@ const STANDINGS = {
   rejected: _("Rejected"),
   dismissed: _("Not cocoa"),
   sent: _("Sent to a scout"),
+  held: _("Confirmed, on hold"),
+  contested: _("Verdicts contradict"),
 };
 // By position, since the digits of a French keyboard need Shift.
 const DIGITS = ["reopened", "dismissed", "sent", "redraw", "add"];
@@ -36,7 +38,7 @@ function standingOf(id) {
 }
 
 function statusOf(id) {
-  return { confirmed: "confirmed", rejected: "rejected", dismissed: "rejected" }[standingOf(id)] ?? "suspected";
+  return { confirmed: "confirmed", held: "confirmed", rejected: "rejected", dismissed: "rejected" }[standingOf(id)] ?? "suspected";
 }
 
 function picturesOf(id) {
@@ -88,7 +90,7 @@ function frame(id, metres) {
 
 function draw() {
   const standing = current && standingOf(current);
-  const judged = standing === "confirmed" || standing === "rejected";
+  const judged = ["confirmed", "rejected", "held", "contested"].includes(standing);
   const left = order.filter((id) => !standingOf(id)).length;
   const shown = {
     heading: current,
@@ -97,7 +99,7 @@ function draw() {
     sent: current && !standing,
     reopened: standing && !judged,
     judged,
-    redraw: current && statusOf(current) === "suspected",
+    redraw: current && !judged && statusOf(current) === "suspected",
     deciding: !outline,
     drawing: outline,
     hint: outline,
@@ -141,11 +143,12 @@ function save(verdict) {
   unsaved.push(verdict);
   saving = saving.then(async () => {
     try {
-      const answer = await api("review.json", { json: verdict });
+      const answer = await api("review.json", { json: { ...verdict, seen: suspects.get(verdict.id)?.state } });
       take(answer.suspects);
       return answer.id;
     } catch (error) {
       toast(_("{id} Not saved: {why}", { id: verdict.id, why: error.message }), { bad: true });
+      await api("review.json").then((now) => take(now.suspects), () => {});
     } finally {
       unsaved.shift();
       if (current && !suspects.has(current)) open(order[0]);

@@ -7,7 +7,7 @@ import pytest
 
 from cocoascout.core.evidence import Cover
 from cocoascout.field.findings import assess
-from cocoascout.field.record import Field
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.suspects import Status
 from cocoascout.mapping.compare.changes import Trend
 from cocoascout.mapping.compare.comparison import compare
@@ -19,7 +19,7 @@ BLURRED = [((-20, -20, 20, 20), Cover.BLURRED)]
 def survey(patches, gaps=(), peak=1.0, status=Status.SUSPECTED):
     site = make_site(patches, gaps=gaps)
     evidence = make_evidence(replace(site, mosaic=None, score=np.minimum(site.score, peak)))
-    findings = assess(evidence, Field())
+    findings = assess(evidence, FieldRecord())
     return evidence, replace(findings, suspects=[replace(suspect, status=status) for suspect in findings.suspects])
 
 

@@ -9,7 +9,7 @@ import shapely
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame
 from cocoascout.field.findings import assess
-from cocoascout.field.record import Field
+from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
@@ -24,7 +24,7 @@ EAST_OF_3, WEST_OF_0 = (3, -99, 99, 99), (-99, -99, 0, 99)
 def flight(name, patches, *, gps_m=(0, 0), missed=(), status=Status.SUSPECTED):
     gaps = [(box, Cover.NOT_PHOTOGRAPHED) for box in missed]
     evidence = make_evidence(make_site(patches, frame=LocalFrame(*FRAME.to_lonlat(gps_m)), gaps=gaps), survey_id=name)
-    suspects = [replace(suspect, status=status) for suspect in assess(evidence, Field()).suspects]
+    suspects = [replace(suspect, status=status) for suspect in assess(evidence, FieldRecord()).suspects]
     return Flight(name, None, True, *ground_of(evidence), [], suspects, Rules())
 
 

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.record import Action
-from cocoascout.results.sheets import read_verdicts
-from cocoascout.results.verdicts import Verdict
+from cocoascout.field.events import Action
+from cocoascout.field.verdicts import Verdict
+from cocoascout.readers.verdict_sheets import read_verdict_sheet
 
 SHEETS = {
     "plain": "id,verdict,trees,lat,lon,note\nKTRM4821,confirmed,3,6.98,-5.74,près du puits\nKTRM1,,,,,\n",
@@ -26,13 +28,13 @@ SHEETS = {
 
 def read(folder, text, encoding="utf-8"):
     (folder / "sheet.csv").write_text(text, encoding=encoding)
-    return [replace(verdict, source=None) for verdict in read_verdicts(folder / "sheet.csv")]
+    return [replace(verdict, row=None) for verdict in read_verdict_sheet(folder / "sheet.csv").verdicts]
 
 
 @pytest.mark.parametrize("text", SHEETS.values(), ids=SHEETS)
 def test_every_dialect_gives_the_same_verdict(tmp_path, text):
     expected = Verdict("KTRM4821", Action.CONFIRMED, trees=3, lonlat=(-5.74, 6.98), note="près du puits")
-    assert read(tmp_path, text, "cp1252") == [expected]
+    assert [replace(verdict, visited=None) for verdict in read(tmp_path, text, "cp1252")] == [expected]
 
 
 def test_a_form_with_no_fix_gives_no_position_and_a_new_place_has_no_id(tmp_path):
@@ -56,3 +58,49 @@ def test_a_form_with_no_fix_gives_no_position_and_a_new_place_has_no_id(tmp_path
 def test_an_unclear_row_is_refused_with_its_line(tmp_path, row, cause):
     with pytest.raises(UserError, match=f"sheet.csv, line 2.*{cause}"):
         read(tmp_path, f"id;verdict;trees;lat;lon\n{row}\n")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["2026-11-20", "2026-11-20T09:12:00.000Z", "2026-11-20 00:00:00", "20/11/2026", "20.11.26", "11/20/2026 9:12 AM",
+     "20 nov. 2026", "20-Nov-26", "November 20, 2026", "46346", "20261120"],
+)  # fmt: skip
+def test_the_day_of_a_visit_as_people_write_it(tmp_path, typed):
+    assert read(tmp_path, f"id;verdict;date\nKTRM4821;oui;{typed}\n")[0].visited == "2026-11-20"
+
+
+def test_a_date_that_could_be_two_is_read_as_its_column_shows_or_else_day_first_with_a_word(tmp_path):
+    for other, expected, says in (
+        ("", "2026-02-01", 1),
+        ("13/02/2026", "2026-02-01", 0),
+        ("02/13/2026", "2026-01-02", 0),
+    ):
+        assert read(tmp_path, f"id;verdict;date\nA;oui;01/02/2026\nB;oui;{other}\n")[0].visited == expected
+        assert len(read_verdict_sheet(tmp_path / "sheet.csv").assumptions) == says
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [("date", "lundi"), ("date", "31/02/2026"), ("outline", "round the well"), ("outline", "6.9 -5.7")],
+)
+def test_an_unclear_date_or_outline_is_refused(tmp_path, column, text):
+    with pytest.raises(UserError, match=f"line 2: the {column}"):
+        read(tmp_path, f"id;verdict;{column}\nKTRM4821;oui;{text}\n")
+
+
+@settings(
+    derandomize=True, max_examples=300, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+@given(
+    column=st.sampled_from(["date", "outline", "gps", "lat", "trees"]),
+    text=st.text("0123456789 .,;-/()°NPOLYGT", max_size=30),
+)
+def test_any_cell_is_read_or_refused_with_its_line(tmp_path, column, text):
+    try:
+        assert len(read(tmp_path, f'id,verdict,{column}\nKTRM4821,oui,"{text}"\n')) == 1
+    except UserError as error:
+        assert "line 2" in str(error)
+
+
+def test_a_minus_sign_in_valid_utf8_is_a_minus_sign(shared_data):
+    assert read_verdict_sheet(shared_data / "faults" / "verdicts-minus-sign.csv").verdicts[0].lonlat[0] == -5.7444523

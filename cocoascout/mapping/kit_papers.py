@@ -4,29 +4,23 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import shapely
 
-from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence, Site
-from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _
-from cocoascout.field.findings import Findings, assess
-from cocoascout.field.ids import new_id
-from cocoascout.field.record import Action, Field, Origin, Place
-from cocoascout.field.route import SPOT_RADIUS_M, random_spots, walking_order
-from cocoascout.field.shapes import disc, frame_at
-from cocoascout.field.suspects import Status, Suspect, site_of
+from cocoascout.field.events import Origin
+from cocoascout.field.findings import Findings
+from cocoascout.field.route import SPOT_RADIUS_M, walking_order
+from cocoascout.field.shapes import frame_at
+from cocoascout.field.sites import site_of
+from cocoascout.field.suspects import Suspect
 from cocoascout.mapping.exports.devices import Waypoint, gpx, route_kml, waypoint
 from cocoascout.mapping.paper import Sketch, render
 from cocoascout.mapping.pictures import data_url, pictures_of
-from cocoascout.results.publish import amend
-from cocoascout.results.sheets import read_verdicts
 
-KIT_FOLDER = "scouts"
-MAX_SPOTS = 200
+SHEET_FILE = "verdicts.xlsx"
 MAX_PICTURED = 150
 MAP_MM = (186, 100)
 
@@ -46,30 +40,11 @@ class Stop:
         return replace(point, description=f"{self.number}. {what}")
 
 
-def write_kit(folder: Path, evidence: Evidence, spots: int = 5, only_sent: bool = False) -> list[Path]:
-    """List every place that has no verdict yet, in the current language.
-
-    `spots` is how many random unflagged places the survey should have in all; they keep their ids from kit to kit.
-    `only_sent` leaves out the suspects that were not sent from the desk.
-    """
-
-    def issue(field: Field) -> Field:
-        before = assess(evidence, field)
-        places = dict(field.places)
-        seeds = [f"{evidence.survey_id} {number}" for number in range(len(before.spots), min(spots, MAX_SPOTS))]
-        for lonlat in random_spots(before, seeds):
-            outline = disc(lonlat, SPOT_RADIUS_M)
-            name = new_id(evidence.survey_id, outline, {*places, *(suspect.id for suspect in before.suspects)})
-            places[name] = Place(Origin.SPOT, outline)
-        issued = {place.id: place.outline for place in _waiting(before, only_sent)}
-        return replace(field, places=places, issued={**field.issued, **issued})
-
-    findings = amend(folder, evidence, issue)
+def kit_files(evidence: Evidence, findings: Findings, waiting: Sequence[Suspect]) -> dict[str, bytes]:
+    """By name, in the current language."""
     by_site: dict[Site | None, list[Suspect]] = {}
-    for place in _waiting(findings, only_sent):
+    for place in waiting:
         by_site.setdefault(site_of(evidence, place.outline), []).append(place)
-    if not by_site:
-        raise UserError("There is nothing for scouts to visit: no suspect or spot check is waiting for a verdict.")
     rounds, stops = [], list[Stop]()
     for site, places in by_site.items():
         walk = _walk(site, places, first=len(stops) + 1)
@@ -85,37 +60,12 @@ def write_kit(folder: Path, evidence: Evidence, spots: int = 5, only_sent: bool 
         spot_radius_m=SPOT_RADIUS_M,
     )
     points = [stop.waypoint for stop in stops]
-    files = {
+    return {
         "list.html": page.encode(),
         "route.gpx": gpx(evidence.name, points, route=True).encode(),
         "route.kml": route_kml(evidence.name, points, [stop.place.outline for stop in stops]).encode(),
-        "verdicts.xlsx": _blank_sheet(stops),
+        SHEET_FILE: _blank_sheet(stops),
     }
-    (folder / KIT_FOLDER).mkdir(exist_ok=True)
-    paths = [_unused(folder / KIT_FOLDER / name) for name in files]
-    for path, content in zip(paths, files.values()):
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
-    return paths
-
-
-def _waiting(findings: Findings, only_sent: bool) -> list[Suspect]:
-    wanted = [s for s in findings.suspects if not only_sent or any(e.action == Action.SENT for e in s.history)]
-    return [place for place in (*wanted, *findings.spots) if place.status == Status.SUSPECTED]
-
-
-def _unused(path: Path) -> Path:
-    """A sheet that someone has begun to fill in is never written over."""
-    candidate, number = path, 1
-    while candidate.suffix == ".xlsx" and candidate.exists():
-        try:
-            if not read_verdicts(candidate):
-                break
-        except UserError:
-            pass
-        number += 1
-        candidate = path.with_stem(f"{path.stem}-{number}")
-    return candidate
 
 
 def _walk(site: Site | None, places: Sequence[Suspect], first: int) -> list[Stop]:
@@ -137,10 +87,10 @@ def _blank_sheet(stops: Sequence[Stop]) -> bytes:
 
     book = Workbook()
     sheet = book.active
-    sheet.append([_("Stop"), "id", "verdict", _("Sick trees"), "lat", "lon", _("Note"), _("Scout")])
+    sheet.append([_("Stop"), "id", "verdict", _("Sick trees"), "lat", "lon", _("Note"), _("Scout"), "date", "cause"])
     for stop in stops:
         sheet.append([stop.number, stop.place.id])
-    for cell, width in zip(sheet[1], (7, 13, 13, 16, 13, 13, 40, 20)):
+    for cell, width in zip(sheet[1], (7, 13, 13, 16, 13, 13, 40, 20, 13, 20)):
         cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
     choices = DataValidation(type="list", formula1=f'"{_("Confirmed")},{_("Rejected")}"', allow_blank=True)
     choices.add(f"C2:C{len(stops) + 20}")

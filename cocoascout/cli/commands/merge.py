@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from cocoascout.cli.console import EXISTING, EXISTING_FOLDER, note
+from cocoascout.core.i18n import _
+
+
+@click.command()
+@click.argument("results", metavar="DIR", type=EXISTING_FOLDER)
+@click.argument("other", type=EXISTING)
+def command(results: Path, other: Path) -> None:
+    """Add to DIR all that people entered in another copy of it.
+
+    OTHER is that copy's folder, or its field.sqlite, and is not changed. Where the two contradict each other, the
+    places are listed, and nothing is felled there until each gets a new verdict.
+    """
+    from cocoascout.cli.report import report_change
+    from cocoascout.results.folder import ResultsFolder
+
+    folder = ResultsFolder(results)
+    note(_("Entries added: {count}.", count=folder.merge(other)))
+    report_change(folder)

@@ -1,0 +1,57 @@
+"""Surveying into a folder that holds a survey already. A good map is never replaced by another flight or a poor one."""
+
+from pathlib import Path
+
+from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Evidence
+from cocoascout.missions.card import Card
+from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.records import LIVE_RUN
+from cocoascout.results.store import Store
+
+LEAST_SHARE = 2 / 3
+"""Of the earlier pictures, and of the ground judged. It allows for weeding out bad photos, or for another model."""
+
+
+def earlier_id(card: Card, flight: Path, store: Store, *, closeups: bool) -> str | None:
+    """That of the survey in the store, if any. Refuses what can be seen to be wrong before the slow work."""
+    if (source := store.source()) is None:
+        return None
+    earlier = store.evidence()
+    is_own_recording = source.run == LIVE_RUN and flight.resolve().is_relative_to(store.folder.resolve())
+    held = {place.key for place in source.orthomosaics.values()} or {v.key for s in earlier.sites for v in s.views}
+    kept = held & {*(frame.key for frame in card.frames), *(mosaic.place.key for mosaic in card.orthomosaics)}
+    if not kept and not is_own_recording:
+        raise UserError(
+            "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",
+            folder=store.folder,
+            name=earlier.name,
+        )
+    if len(kept) < LEAST_SHARE * len(held) and not is_own_recording:
+        raise UserError(
+            "The map in {folder} was made from {held} pictures, and only {kept} of them are here. It is kept. Give the "
+            "whole flight, or choose a new folder.",
+            folder=store.folder,
+            held=len(held),
+            kept=len(kept),
+        )
+    if closeups and not earlier.closeups and earlier.judged_ha:
+        raise UserError(
+            "{folder} holds a survey from the air, which a close-up model cannot judge. Its map is kept. Choose a "
+            "canopy model.",
+            folder=store.folder,
+        )
+    return earlier.survey_id
+
+
+def check_not_poorer(evidence: Evidence, folder: ResultsFolder, store: Store) -> None:
+    totals = folder.totals  # all that is left of a survey that was too damaged to read
+    earlier_ha = store.evidence().judged_ha if store.source() else totals.judged_ha if totals else 0
+    if evidence.judged_ha < LEAST_SHARE * earlier_ha:
+        raise UserError(
+            "This survey judges {new:.2f} ha, and the map in {folder} has {old:.2f} ha. That map is kept. Check the "
+            "model and the options, or choose a new folder.",
+            new=evidence.judged_ha,
+            old=earlier_ha,
+            folder=folder.path,
+        )

@@ -1,0 +1,67 @@
+"""`log.csv`: everything that people entered, a row to an entry."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import shapely
+
+from cocoascout.field.events import Event
+from cocoascout.field.log import LogEntry, standing
+from cocoascout.field.record import EntryKind, FieldRecord, rules_from
+from cocoascout.field.shapes import area_m2
+from cocoascout.mapping.exports.tables import as_csv
+
+COLUMNS = (
+    *("entry", "kind", "place", "stands", "visited", "entered", "by", "trees", "lat", "lon", "cause", "note"),
+    *("area_m2", "source", "submission", "supersedes", "detail"),
+)
+MAX_CELL = 30_000
+"""Excel cuts a longer cell in two."""
+
+
+def log_csv(record: FieldRecord) -> str:
+    return as_csv(COLUMNS, _rows(record))
+
+
+def _rows(record: FieldRecord) -> Iterator[dict[str, object]]:
+    events = {event.id: (place.id, event) for place in record.places.values() for event in place.events}
+    stand = {event.id for place in record.places.values() for event in place.standing}
+    stand |= {entry.id for kind in EntryKind for entry in standing(record.log, kind)}
+    for entry in record.log:
+        entered = datetime.fromtimestamp(entry.entered_s, UTC).isoformat(timespec="seconds")
+        yield {
+            "entry": entry.id,
+            "kind": entry.kind,
+            "stands": "yes" if entry.id in stand else "no",
+            "visited": entry.visited,
+            "entered": entered if entry.entered_s else None,
+            "by": entry.by,
+            "supersedes": " ".join(entry.supersedes),
+            **(_event_cells(*events[entry.id]) if entry.id in events else {"detail": _detail(entry)}),
+        }
+
+
+def _event_cells(place_id: str, event: Event) -> dict[str, object]:
+    lon, lat = event.lonlat or (None, None)
+    outline = shapely.to_wkt(event.outline, rounding_precision=7)
+    return {
+        "place": place_id,
+        "trees": event.trees,
+        "lat": lat,
+        "lon": lon,
+        "cause": event.cause,
+        "note": event.note,
+        "area_m2": round(float(area_m2(event.outline)), 1),
+        "source": event.row and f"{event.row.file}:{event.row.line}",
+        "submission": event.row and event.row.submission,
+        "detail": event.photo or (outline if len(outline) < MAX_CELL else None),
+    }
+
+
+def _detail(entry: LogEntry) -> object:
+    """Of the plots, only their number: the file may be a whole cooperative's."""
+    if entry.kind == EntryKind.PLOTS:
+        return len(entry.data["plots"])
+    if entry.kind == EntryKind.RULES:
+        return "; ".join(f"{name} = {value}" for name, value in rules_from(entry.data).figures().items() if value)
+    return entry.data["name"] if entry.kind == EntryKind.NAME else " ".join(entry.data["strikes"])

@@ -1,0 +1,29 @@
+"""Opens the other side of a merge, and checks that it is a copy of the same survey."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from cocoascout.core.errors import UserError
+from cocoascout.field.belonging import has_only_other_ids, is_of_another_farm, share_a_picture
+from cocoascout.field.plots import check_plots_near
+from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
+from cocoascout.results.state import FolderState
+
+
+def other_log(other: Path, own: FolderState) -> LogCopies:
+    """`other` is a results folder, or its log alone. It is only read."""
+    log = LogCopies(other / LOG_FILE, other / COPY_FILE) if other.is_dir() else LogCopies(other)
+    if not log.exists:
+        raise UserError("{path} holds no {file}. Name a results folder, or that file.", path=other.name, file=LOG_FILE)
+    if not _is_same_survey(log, other, own) or is_of_another_farm(log.record, own.evidence):
+        raise UserError("{path} is of another flight. Only copies of one survey can be merged.", path=other.name)
+    return log
+
+
+def _is_same_survey(log: LogCopies, other: Path, own: FolderState) -> bool:
+    with suppress(UserError):  # with no survey to read, the letters of its ids must tell
+        theirs = FolderState(other).stored.evidence
+        return theirs.survey_id == own.evidence.survey_id or share_a_picture(theirs, own.evidence)
+    if not any(log.record.taken_ids):
+        check_plots_near(log.record.plots, own.evidence)
+    return not has_only_other_ids(log.record, own.record, own.evidence.survey_id)
