@@ -22,13 +22,13 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.surface import Surface
-from cocoascout.field.draft import Draft
 from cocoascout.field.findings import assess
+from cocoascout.field.log.draft import Draft
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import FieldRecord
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
-from cocoascout.results.records import Source
 from cocoascout.results.store import writing
+from cocoascout.results.stored_work import Source
 
 VILLAGES, FARMS_EACH, SPACING_M = 40, 25, 150
 DISTRICT = LocalFrame(-6.6, 5.8)

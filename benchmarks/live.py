@@ -19,10 +19,10 @@ import av
 import numpy as np
 import psutil
 
-from cocoascout.missions.video import index_video
+from cocoascout.missions.videos.video_files import index_video
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
+from cocoascout.stream.simulated_aircraft import free_udp_port, send_telemetry
 from tests.stream.rig import Command, MediaServer, Shuttle, command, running, small_flight, wait_for, write_clip
 
 PERIOD_S = 60

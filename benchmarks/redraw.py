@@ -20,8 +20,8 @@ from PIL import Image
 from cocoascout.core.evidence import Mosaic
 from cocoascout.core.geo import Grid
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.records import Source
-from cocoascout.survey.pictures import prepare
+from cocoascout.results.stored_work import Source
+from cocoascout.survey.working_pictures import prepare
 from tests.mapping.farms import make_evidence, make_plot, make_site
 
 JOBS = ((1, 5, 1), (4, 20, 4), (10, 50, 10), (10, 500, 1000))

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from cocoascout.missions.srt import split_cues
-from cocoascout.missions.video import index_video
+from cocoascout.missions.telemetry.srt import split_cues
+from cocoascout.missions.videos.video_files import index_video
 from tests.missions.makers import srt
 
 APART_DEG = 0.01

@@ -23,7 +23,7 @@ import psutil
 from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
-from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 

@@ -10,7 +10,7 @@ from cocoascout.field.findings import Findings
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.rendering import MAP_FILE
+from cocoascout.results.outputs import MAP_FILE
 
 SKIPS_SHOWN = 5
 

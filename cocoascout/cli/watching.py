@@ -13,7 +13,7 @@ from cocoascout.cli.console import note
 from cocoascout.cli.report import report
 from cocoascout.core.i18n import Message, _
 from cocoascout.stream.watch import Watch
-from cocoascout.web.guard import Access
+from cocoascout.web.access import Access
 from cocoascout.web.live import live_app
 from cocoascout.web.server import serving
 
@@ -23,7 +23,7 @@ FAREWELL_S = 0.5
 ENDINGS = ("SIGINT", "SIGTERM", "SIGBREAK")
 
 
-def attend(watch: Watch, out: Path, *, port: int | None, browser: bool) -> None:
+def run_watch(watch: Watch, out: Path, *, port: int | None, browser: bool) -> None:
     """Start the watch. Whatever happens after that, it is stopped and writes its results."""
     access = Access()
     with _running(watch, out), serving(live_app(watch, access), access, port) as url:

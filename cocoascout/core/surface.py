@@ -11,6 +11,9 @@ from cocoascout.core.geo import Grid
 SHALLOWEST_RAY = 0.17
 """The sine of about 10 degrees below the horizon. Flatter rays say nothing about where they land."""
 
+USUAL_CANOPY_M = 6.0
+"""The height of grown cocoa. It is assumed until the pictures show otherwise."""
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import shapely
 
 from cocoascout.core.i18n import Message
-from cocoascout.field.events import Event, Outlined
+from cocoascout.field.log.events import Event, Outlined
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape, area_m2, distance_m, frame_at, to_degrees, to_metres
 

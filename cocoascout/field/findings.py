@@ -9,9 +9,9 @@ import shapely
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.field.crowns import crowns_ha
-from cocoascout.field.events import Action, Origin
+from cocoascout.field.log.events import Action, Origin
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged, polygons
 from cocoascout.field.sites import extent

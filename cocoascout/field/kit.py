@@ -3,9 +3,9 @@
 import hashlib
 from dataclasses import dataclass
 
-from cocoascout.field.draft import Draft
-from cocoascout.field.events import Action, Origin
 from cocoascout.field.findings import Findings
+from cocoascout.field.log.draft import Draft
+from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.route import SPOT_RADIUS_M, random_spots
 from cocoascout.field.shapes import disc
 from cocoascout.field.suspects import Status, Suspect

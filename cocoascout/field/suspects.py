@@ -9,11 +9,11 @@ import shapely
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.i18n import Message
 from cocoascout.field.counts import Fit, fit
-from cocoascout.field.events import DESK_DECISIONS, DRAWINGS, RULINGS, Action, Event, Origin, Outlined
 from cocoascout.field.ids import new_id, recognise
+from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, RULINGS, Action, Event, Origin, Outlined
+from cocoascout.field.log.places import PlaceRecord
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import SPECK_M2, Support, deepest_point, find_outbreaks, support
-from cocoascout.field.places import PlaceRecord
-from cocoascout.field.record import FieldRecord
 from cocoascout.field.shapes import Shape, area_m2, frame_at, merged, polygons, to_degrees, to_metres
 from cocoascout.field.sites import extent, is_in_region, site_of
 

@@ -14,18 +14,18 @@ from cocoascout.core.i18n import Message, language, speaking
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.plots import Plot
 from cocoascout.jobs.cluster import LOCAL, run_tasks
-from cocoascout.mapping.district import report
+from cocoascout.mapping.district import district_files
 from cocoascout.mapping.district.combine import District, combine
 from cocoascout.mapping.district.flights import flight_of
-from cocoascout.missions.entries import Entry
-from cocoascout.missions.geotiffs import is_geotiff
+from cocoascout.missions.card_files import Entry
 from cocoascout.missions.options import CardOptions
+from cocoascout.missions.orthomosaics.geotiffs import is_geotiff
 from cocoascout.models.loading import BUILTIN, load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results import store
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.rendering import SUMMARY_FILE
+from cocoascout.results.outputs import SUMMARY_FILE
 from cocoascout.results.written_files import WrittenFiles
 
 STAMP_FILE = ".campaign"
@@ -34,7 +34,7 @@ NOT_FLIGHTS = (".", "$", "__MACOSX", "System Volume Information", "lost+found")
 
 
 @dataclass(frozen=True)
-class Job:
+class FlightTask:
     """Paths are absolute, since a worker has its own working folder."""
 
     flight: Path
@@ -62,7 +62,7 @@ def run_campaign(
     """Survey each subfolder or GeoTIFF that is new or has changed. A flight that fails is reported in the result."""
     flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
     paths = _flights_by_name(flights, out)
-    _district_folder(out).check_free(report.FILES)
+    _district_folder(out).check_free(district_files.FILES)
     plot_list = read_plots(plots) if plots else []
     loaded = load_model(model, progress)  # here first, so that weights are fetched once and a bad model stops at once
     model = loaded.folder.name if loaded.folder.parent == BUILTIN else loaded.folder.absolute()
@@ -71,7 +71,7 @@ def run_campaign(
     settings = _digest(given, rule_set and (rule_set.figures(), rule_set.not_cocoa.wkb))
     plots, rules = (path and path.absolute() for path in (plots, rules))
     jobs = {
-        name: Job(path, out / name, plots, rules, model, options, language(), _stamp(path, settings))
+        name: FlightTask(path, out / name, plots, rules, model, options, language(), _stamp(path, settings))
         for name, path in paths.items()
     }
     jobs = {name: job for name, job in jobs.items() if not _is_finished(job)}
@@ -87,7 +87,7 @@ def run_campaign(
     return map_district(out, flights.resolve().name, plot_list, failures, progress)
 
 
-def survey_flight(job: Job) -> Message | None:
+def survey_flight(job: FlightTask) -> Message | None:
     """One task, on a worker. Returns why it failed."""
     from cocoascout.jobs.survey import run_survey
 
@@ -124,12 +124,12 @@ def map_district(
         flight, reason = min(failures.items(), default=(name, Message("its results are not in the shared folder")))
         raise UserError("No flight could be surveyed. For example, {flight}: {reason}", flight=flight, reason=reason)
     district = combine(name, flights, plots, dict(sorted(failures.items())))
-    _district_folder(out).write_all(report.district_files(district))
+    _district_folder(out).write_all(district_files.district_files(district))
     return district
 
 
 def _district_folder(out: Path) -> WrittenFiles:
-    return WrittenFiles(out, unlisted=report.FILES if (out / report.SUMMARY_FILE).exists() else ())
+    return WrittenFiles(out, unlisted=district_files.FILES if (out / district_files.SUMMARY_FILE).exists() else ())
 
 
 def _flights_by_name(flights: Path, out: Path) -> dict[str, Path]:
@@ -162,6 +162,6 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()
 
 
-def _is_finished(job: Job) -> bool:
+def _is_finished(job: FlightTask) -> bool:
     stamp = job.out / STAMP_FILE
     return (job.out / SUMMARY_FILE).is_file() and stamp.is_file() and stamp.read_bytes() == job.stamp.encode()

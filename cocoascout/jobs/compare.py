@@ -5,9 +5,9 @@ from pathlib import Path
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
-from cocoascout.mapping.compare.comparison import Comparison, compare
-from cocoascout.mapping.compare.report import COMPARISON_FILE, FILES, MAP_FILE, comparison_files
-from cocoascout.mapping.exports.tables import flown_on
+from cocoascout.mapping.compare.comparison import SurveyComparison, compare
+from cocoascout.mapping.compare.comparison_files import COMPARISON_FILE, FILES, MAP_FILE, comparison_files
+from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.written_files import WrittenFiles
 
@@ -17,7 +17,7 @@ CLOCK_SLACK_S = 86_400
 
 def run_compare(
     before: Path, after: Path, out: Path, *, ignore_dates: bool = False, progress: Progress = silent
-) -> Comparison:
+) -> SurveyComparison:
     """Write the map and its data into `out`. Neither survey is changed."""
     if (out / MAP_FILE).exists() and not (out / COMPARISON_FILE).exists():
         raise UserError("{folder} holds another map. Choose a new folder for the comparison.", folder=out)

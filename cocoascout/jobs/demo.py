@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
-from cocoascout.missions.simulated.card import write_plots, write_stills
+from cocoascout.missions.simulated.card_writer import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 

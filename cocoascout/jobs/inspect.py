@@ -12,18 +12,19 @@ from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
+from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.field.plots import Plot, check_plots
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
-from cocoascout.missions.horizon import SHOWS_SKY
-from cocoascout.missions.ledger import FileReport, Kind
+from cocoascout.missions.file_outcomes import FileKind, FileReport
 from cocoascout.missions.options import CardOptions
+from cocoascout.missions.videos.horizon import SHOWS_SKY
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import Manifest, read_manifest
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.survey import quality
 from cocoascout.survey.choose import Scale
 from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
-from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, sample, split_sites
+from cocoascout.survey.sample import ASSUMED_HEIGHT_M, sample, split_sites
 from cocoascout.survey.window_check import check_site
 from cocoascout.survey.windows import in_scale, tilings
 
@@ -64,7 +65,7 @@ class FlightCheck:
 
     @property
     def orthomosaics(self) -> int:
-        return sum(report.kind == Kind.ORTHOMOSAIC and not report.reason for report in self.files)
+        return sum(report.kind == FileKind.ORTHOMOSAIC and not report.reason for report in self.files)
 
     @property
     def findings(self) -> list[Message]:
@@ -208,7 +209,7 @@ def _picture_advice(check: FlightCheck) -> Iterator[Message]:
 def _flying_advice(check: FlightCheck, frames: Sequence[Frame], manifest: Manifest) -> Iterator[Message]:
     coarse = [frame for frame in frames if _m_per_px(frame) > manifest.max_m_per_px]
     if len(coarse) > MAX_FAULTY_SHARE * len(frames):
-        ceiling_m = ASSUMED_CANOPY_M + 0.9 * manifest.max_m_per_px * coarse[0].camera.focal_px
+        ceiling_m = USUAL_CANOPY_M + 0.9 * manifest.max_m_per_px * coarse[0].camera.focal_px
         yield Message("The pictures are too coarse to judge. Fly again below {height} m.", height=int(ceiling_m))
     if median(map(clearance_m, frames)) < MIN_CLEARANCE_M:
         yield Message("The flight is low above take-off. Unless the farm lies well below that, fly again higher.")
@@ -243,9 +244,9 @@ def _findings(check: FlightCheck) -> Iterator[Message]:
     else:
         yield Message(
             "Photos: {photos}. Videos: {videos}. Flight logs: {logs}. Files left out: {skipped}.",
-            photos=used.count(Kind.PHOTO),
-            videos=used.count(Kind.VIDEO),
-            logs=used.count(Kind.LOG),
+            photos=used.count(FileKind.PHOTO),
+            videos=used.count(FileKind.VIDEO),
+            logs=used.count(FileKind.LOG),
             skipped=left_out,
         )
     if check.simulated:

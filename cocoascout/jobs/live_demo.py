@@ -9,10 +9,10 @@ from pathlib import Path
 
 from cocoascout.core.progress import Progress
 from cocoascout.jobs.demo import demo_flight
-from cocoascout.missions.simulated.card import write_plots
-from cocoascout.stream.broadcast import LOOPBACK, free_udp_port, send_telemetry, send_video
+from cocoascout.missions.simulated.card_writer import write_plots
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.watch import Settings, Watch
+from cocoascout.stream.simulated_aircraft import LOOPBACK, free_udp_port, send_telemetry, send_video
+from cocoascout.stream.watch import Watch, WatchSettings
 
 SIZE_PX = (1024, 576)
 LEAD_S = 2.0
@@ -27,7 +27,7 @@ def watched_demo(folder: Path, progress: Progress) -> Iterator[tuple[Watch, Path
     out.mkdir(parents=True, exist_ok=True)
     write_plots(flight, plots := out / "simulated-plot.geojson", "Parcelle simulée")
     url = f"udp://{LOOPBACK}:{video_port}"
-    watch = Watch(Settings(url, f"udpin:{LOOPBACK}:{telemetry_port}", plots=plots, simulated=True), progress)
+    watch = Watch(WatchSettings(url, f"udpin:{LOOPBACK}:{telemetry_port}", plots=plots, simulated=True), progress)
     start_s = now_s() + LEAD_S
 
     def film() -> None:

@@ -14,9 +14,9 @@ from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.matching import Features, detect
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import picture_source
-from cocoascout.missions.georeference import Georeference
-from cocoascout.results.records import Source
+from cocoascout.missions.orthomosaics.georeference import Georeference
 from cocoascout.results.store import Store, reading
+from cocoascout.results.stored_work import Source
 from cocoascout.survey.align.resect import resect
 from cocoascout.survey.quality import LONG_SIDE_PX
 

@@ -14,7 +14,7 @@ from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.jpeg import from_jpeg
 from cocoascout.field.shapes import to_metres
 from cocoascout.field.suspects import Status, Suspect
-from cocoascout.mapping.pictures import CONTEXT_M, pictures_of
+from cocoascout.mapping.suspect_pictures import CONTEXT_M, pictures_of
 from cocoascout.models.backbones import open_backbone
 from cocoascout.models.pictures import resized
 from cocoascout.models.runtime import Session

@@ -6,8 +6,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.missions.card import Card
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.records import LIVE_RUN
 from cocoascout.results.store import Store
+from cocoascout.results.stored_work import LIVE_RUN
 
 LEAST_SHARE = 2 / 3
 """Of the earlier pictures, and of the ground judged. It allows for weeding out bad photos, or for another model."""

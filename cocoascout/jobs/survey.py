@@ -23,9 +23,9 @@ from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.records import Source
-from cocoascout.results.rendering import MAP_FILE, import_libraries
+from cocoascout.results.outputs import MAP_FILE, import_libraries
 from cocoascout.results.store import read_picture
+from cocoascout.results.stored_work import Source
 from cocoascout.survey import closeups, orthomosaic
 from cocoascout.survey.choose import m_per_px, site_grid
 from cocoascout.survey.gather import Gathered, enlarge, gather, long_side_px

@@ -10,15 +10,15 @@ import shapely
 
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.i18n import _
-from cocoascout.field.events import Origin
 from cocoascout.field.findings import Findings
+from cocoascout.field.log.events import Origin
 from cocoascout.field.route import SPOT_RADIUS_M, walking_order
 from cocoascout.field.shapes import frame_at
 from cocoascout.field.sites import site_of
 from cocoascout.field.suspects import Suspect
 from cocoascout.mapping.exports.devices import Waypoint, gpx, route_kml, waypoint
 from cocoascout.mapping.paper import Sketch, render
-from cocoascout.mapping.pictures import data_url, pictures_of
+from cocoascout.mapping.suspect_pictures import data_url, pictures_of
 
 SHEET_FILE = "verdicts.xlsx"
 MAX_PICTURED = 150

@@ -16,9 +16,9 @@ from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.field.findings import Findings
 from cocoascout.field.shapes import METRE_DEG, Shape, collection, feature
 from cocoascout.field.zones import Zone
-from cocoascout.mapping.page import in_each_language
-from cocoascout.mapping.pictures import as_jpeg, data_url
+from cocoascout.mapping.map_page import in_each_language
 from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES, heat_stops
+from cocoascout.mapping.suspect_pictures import as_jpeg, data_url
 
 IMAGERY_BYTES = 6_000_000
 """For all sites together. Inlined in a page it grows by a third."""

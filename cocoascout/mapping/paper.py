@@ -18,8 +18,8 @@ from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import _, language
 from cocoascout.field.shapes import Shape, frame_at, polygons, to_metres
 from cocoascout.field.sites import site_of
-from cocoascout.mapping.pictures import as_jpeg, data_url, ground_picture
 from cocoascout.mapping.styles import ZONE_STYLES
+from cocoascout.mapping.suspect_pictures import as_jpeg, data_url, ground_picture
 
 MARGIN_M = 12
 PX_PER_MM = 6

@@ -13,7 +13,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import Shape, collection, feature, hectares, merged
 from cocoascout.mapping.layers import corners_of, drawn
-from cocoascout.mapping.page import STATIC, build_page, in_each_language
+from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
 
 
 @dataclass(frozen=True, eq=False)

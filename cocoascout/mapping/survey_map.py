@@ -10,10 +10,10 @@ from cocoascout.field.shapes import merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind, survey_ground
-from cocoascout.mapping.exports.tables import flown_on
+from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.mapping.layers import corners_of, survey_layers
-from cocoascout.mapping.page import STATIC, build_page, in_each_language
-from cocoascout.mapping.pictures import data_url, pictures_of
+from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
+from cocoascout.mapping.suspect_pictures import data_url, pictures_of
 
 MAX_PICTURES = 90
 """Shared among the suspects, first come first. Every suspect is also shown on the mosaic, which costs nothing more."""

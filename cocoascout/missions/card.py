@@ -18,20 +18,20 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
-from cocoascout.missions import kinds
+from cocoascout.missions import file_kinds
+from cocoascout.missions.card_files import Entry, find_entry, list_entries
 from cocoascout.missions.decoding import decode_frames
-from cocoascout.missions.entries import Entry, find_entry, list_entries
-from cocoascout.missions.geotiffs import Orthomosaic, is_geotiff, read_orthomosaic
-from cocoascout.missions.ledger import PICTURES, FileReport, Kind, Ledger
-from cocoascout.missions.logs import Log, one_per_flight, read_log
+from cocoascout.missions.file_outcomes import PICTURES, FileKind, FileOutcomes, FileReport
 from cocoascout.missions.options import CAMERA_FILE, CardOptions
-from cocoascout.missions.orthomosaics import add_orthomosaics
-from cocoascout.missions.photos import Photo, decode_photo, read_photo
-from cocoascout.missions.srt import Subtitles, read_srt
-from cocoascout.missions.stills import add_stills
+from cocoascout.missions.orthomosaics.choosing import add_orthomosaics
+from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_geotiff, read_orthomosaic
+from cocoascout.missions.photos.photo_files import Photo, decode_photo, read_photo
+from cocoascout.missions.photos.stills import add_stills
+from cocoascout.missions.telemetry.flight_logs import Log, one_per_flight, read_log
+from cocoascout.missions.telemetry.srt import Subtitles, read_srt
 
 if TYPE_CHECKING:
-    from cocoascout.missions.video import Video
+    from cocoascout.missions.videos.video_files import Video
 
 NO_OPTIONS = CardOptions()
 
@@ -73,7 +73,7 @@ class Card:
         if self.frames or self.orthomosaics:
             return self.frames
         for report in self.files:
-            if report.kind == Kind.ORTHOMOSAIC and report.is_lost:
+            if report.kind == FileKind.ORTHOMOSAIC and report.is_lost:
                 raise UserError("{file} cannot be surveyed. {reason}", file=report.file, reason=report.reason)
         counts = Counter(report.kind for report in self.files)
         pictures = [report for report in self.files if report.is_lost]
@@ -88,11 +88,11 @@ class Card:
             "Nothing in {name} can be surveyed (photos: {photos}, videos: {videos}, subtitles: {subtitles}, "
             "logs: {logs}, other files: {others}). {advice}",
             name=self.name,
-            photos=counts[Kind.PHOTO],
-            videos=counts[Kind.VIDEO],
-            subtitles=counts[Kind.SUBTITLES],
-            logs=counts[Kind.LOG],
-            others=counts[Kind.OTHER],
+            photos=counts[FileKind.PHOTO],
+            videos=counts[FileKind.VIDEO],
+            subtitles=counts[FileKind.SUBTITLES],
+            logs=counts[FileKind.LOG],
+            others=counts[FileKind.OTHER],
             advice=advice,
         )
 
@@ -117,9 +117,9 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
     with ExitStack() as resources:
         listed = list_entries(path, resources)
         if path.is_file() and path.suffix.lower() != ".zip":
-            listed += kinds.companions(listed[0])
+            listed += file_kinds.companions(listed[0])
         entries = {entry.name: entry for entry in listed}
-        ledger = Ledger({report.file: report for report in kinds.first_reports(listed)})
+        ledger = FileOutcomes({report.file: report for report in file_kinds.first_reports(listed)})
         for entry in listed:
             if entry.stem + entry.suffix == CAMERA_FILE and not entry.is_hidden:
                 options = options.with_camera_file(entry.path)
@@ -127,7 +127,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         logs = one_per_flight(contents.logs, ledger)
         add_stills(contents.photos, logs, options, ledger)
         if contents.videos:
-            from cocoascout.missions.clips import Clip, add_clips
+            from cocoascout.missions.videos.clips import Clip, add_clips
 
             clips = [Clip(entries[name], video) for name, video in contents.videos.items()]
             add_clips(clips, contents.subtitles, logs, options, ledger)
@@ -141,7 +141,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
                 )
             )
         name = path.resolve().name if path.is_dir() else path.stem
-        simulated = any(entry.stem + entry.suffix == kinds.SIMULATED_MARK for entry in listed)
+        simulated = any(entry.stem + entry.suffix == file_kinds.SIMULATED_MARK for entry in listed)
         reports = list(ledger.reports.values())
         opened = entries, contents.videos, resources.pop_all()
         return Card(name, frames, mosaics, reports, ledger.assumptions, simulated, *opened)
@@ -158,7 +158,7 @@ def picture_source(flight_path: Path) -> Iterator[Callable[[str, float | None, i
         def picture(file: str, time_s: float | None, long_side_px: int) -> Rgb:
             with lock:
                 entry = entry_of(file)
-                video = video_of(file) if kinds.KINDS.get(entry.suffix) == Kind.VIDEO else None
+                video = video_of(file) if file_kinds.KINDS.get(entry.suffix) == FileKind.VIDEO else None
             if video is None:
                 return decode_photo(entry, long_side_px)
             if time_s is None or not -0.5 <= time_s <= video.times_s[-1] + 0.5:
@@ -176,12 +176,12 @@ def picture_at(flight_path: Path, file: str, time_s: float | None, long_side_px:
 
 
 def _index(entry: Entry) -> "Video":
-    from cocoascout.missions.video import index_video  # PyAV takes long to import
+    from cocoascout.missions.videos.video_files import index_video  # PyAV takes long to import
 
     return index_video(entry.path)
 
 
-def _read_files(entries: Mapping[str, Entry], ledger: Ledger, progress: Progress) -> _Contents:
+def _read_files(entries: Mapping[str, Entry], ledger: FileOutcomes, progress: Progress) -> _Contents:
     contents = _Contents()
     # Of two copies, the one with its subtitles beside it is kept, or else the one with the plainer name.
     subtitled = {(entry.folder, entry.stem) for entry in entries.values() if entry.suffix == ".srt"}
@@ -196,24 +196,24 @@ def _read_files(entries: Mapping[str, Entry], ledger: Ledger, progress: Progress
     return contents
 
 
-def _read_file(entry: Entry, entries: Mapping[str, Entry], ledger: Ledger, contents: _Contents) -> None:
-    if is_geotiff(entry) or kinds.has_world_file(entry, entries):
-        ledger.note(entry, kind=Kind.ORTHOMOSAIC)
+def _read_file(entry: Entry, entries: Mapping[str, Entry], ledger: FileOutcomes, contents: _Contents) -> None:
+    if is_geotiff(entry) or file_kinds.has_world_file(entry, entries):
+        ledger.note(entry, kind=FileKind.ORTHOMOSAIC)
     kind = ledger.reports[entry.name].kind
-    if kind in (*PICTURES, Kind.LOG) and not ledger.is_first_copy(entry):
+    if kind in (*PICTURES, FileKind.LOG) and not ledger.is_first_copy(entry):
         return
     match kind:
-        case Kind.PHOTO:
+        case FileKind.PHOTO:
             contents.photos.append(photo := read_photo(entry))
             ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
-        case Kind.ORTHOMOSAIC:
-            mosaic = read_orthomosaic(entry, entries.get(entry.name + kinds.MASK_SUFFIX))
+        case FileKind.ORTHOMOSAIC:
+            mosaic = read_orthomosaic(entry, entries.get(entry.name + file_kinds.MASK_SUFFIX))
             contents.orthomosaics.append(mosaic)
             lon, lat = mosaic.place.centre_lonlat.tolist()
             ledger.note(entry, fix=Fix(lon, lat), taken_s=mosaic.made_s, m_per_px=mosaic.place.m_per_px)
-        case Kind.VIDEO:
+        case FileKind.VIDEO:
             contents.videos[entry.name] = _index(entry)
-        case Kind.SUBTITLES:
+        case FileKind.SUBTITLES:
             contents.subtitles.append((entry, read_srt(entry, ledger)))
-        case Kind.LOG:
+        case FileKind.LOG:
             contents.logs.append(read_log(entry, ledger))

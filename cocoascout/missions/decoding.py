@@ -11,13 +11,13 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
-from cocoascout.missions.colour import refuse_false_colour
-from cocoascout.missions.entries import Entry
-from cocoascout.missions.horizon import SHOWS_SKY, looks_at_horizon
-from cocoascout.missions.photos import decode_photo
+from cocoascout.missions.card_files import Entry
+from cocoascout.missions.photos.photo_files import decode_photo
+from cocoascout.missions.photos.true_colour import refuse_false_colour
+from cocoascout.missions.videos.horizon import SHOWS_SKY, looks_at_horizon
 
 if TYPE_CHECKING:
-    from cocoascout.missions.video import Decoder, Video
+    from cocoascout.missions.videos.video_files import Decoder, Video
 
 MAX_RUN = 6
 """Frames that follow one keyframe go to one thread, so that the way to them is decoded once, up to this many."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.numbers import parse_number
 
 CAMERA_FILE = "camera.toml"
 """Found in a flight folder, it describes the camera without any option."""
@@ -42,7 +43,6 @@ class CardOptions:
     def with_camera_file(self, path: Path) -> Self:
         """The lens of a TOML file, unless one is described already."""
         from cocoascout.core.files import read_text
-        from cocoascout.missions.values import number
 
         try:
             table = tomllib.loads("\n".join(read_text(path).replace("\xa0", " ").splitlines()))
@@ -50,7 +50,7 @@ class CardOptions:
             raise UserError(
                 "{file} cannot be read ({detail}). Write lines such as: focal_35mm = 24.5", file=path.name, detail=error
             ) from error
-        lens = {name.lower(): number(str(value).replace(",", ".")) or math.nan for name, value in table.items()}
+        lens = {name.lower(): parse_number(str(value)) or math.nan for name, value in table.items()}
         if not lens or lens.keys() - LENS_RANGES.keys():
             raise UserError(
                 "{file} must set some of these and nothing else: {names}.", file=path.name, names=", ".join(LENS_RANGES)

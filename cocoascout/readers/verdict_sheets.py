@@ -8,8 +8,8 @@ from pathlib import Path
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import Row, fold, read_table
-from cocoascout.field.events import Action, SheetRow
-from cocoascout.field.verdicts import Approval, Verdict
+from cocoascout.field.log.events import Action, SheetRow
+from cocoascout.field.log.verdicts import Approval, Verdict
 from cocoascout.readers.sheet_dates import is_ambiguous, is_month_first, parse_day
 from cocoascout.readers.sheet_positions import is_whole_plot, outline_of, position_of
 

@@ -11,24 +11,24 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import as_bytes
 from cocoascout.core.i18n import Message, language
-from cocoascout.field.batch import Receipt, record_batch
-from cocoascout.field.draft import Draft
 from cocoascout.field.findings import Findings, assess
 from cocoascout.field.kit import KitOptions, list_stops, stops_of
-from cocoascout.field.log import LogEntry
+from cocoascout.field.log.batch import Receipt, record_batch
+from cocoascout.field.log.draft import Draft
+from cocoascout.field.log.entries import LogEntry
+from cocoascout.field.log.verdicts import Verdict, accept_larger_outline
 from cocoascout.field.orders import Order, work_orders
 from cocoascout.field.plots import Plot, check_plots_near
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape
-from cocoascout.field.verdicts import Verdict, accept_larger_outline
 from cocoascout.readers.scout_photos import ScoutPhoto
 from cocoascout.results import kit_folder, store
+from cocoascout.results.folder_state import FolderState
 from cocoascout.results.log_copies import PhotoSource, no_photo
 from cocoascout.results.merging import other_log
-from cocoascout.results.publishing import Publication, is_published
-from cocoascout.results.records import Source
-from cocoascout.results.rendering import FIRST_NAMES, SHARED_MAP_FILE, out_of_date_notices, outputs_of
-from cocoascout.results.state import FolderState
+from cocoascout.results.outputs import FIRST_NAMES, SHARED_MAP_FILE, out_of_date_notices, outputs_of
+from cocoascout.results.publication import Publication, is_published
+from cocoascout.results.stored_work import Source
 
 LOCK_FILE = ".publish.lock"
 LOCK_WAIT_S = 120

@@ -9,7 +9,7 @@ from cocoascout.core.i18n import LANGUAGES, Message
 from cocoascout.field.findings import Findings
 from cocoascout.field.kit import KitOptions, fingerprint, stops_of
 from cocoascout.mapping.kit_papers import SHEET_FILE, kit_files
-from cocoascout.mapping.page import in_each_language
+from cocoascout.mapping.map_page import in_each_language
 from cocoascout.results.written_files import WrittenFiles
 
 KIT_FOLDER = "scouts"

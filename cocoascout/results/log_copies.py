@@ -10,8 +10,8 @@ import shapely
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import replacing, unused_path
 from cocoascout.core.i18n import Message
-from cocoascout.field.log import LogEntry
-from cocoascout.field.record import FieldRecord, replay
+from cocoascout.field.log.entries import LogEntry
+from cocoascout.field.log.record import FieldRecord, replay
 from cocoascout.field.shapes import Shape
 from cocoascout.results.log_file import Condition, LogFile, as_wkb
 

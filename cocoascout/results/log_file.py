@@ -12,7 +12,7 @@ from typing import Self
 import shapely
 
 from cocoascout.core.errors import UserError, is_damage
-from cocoascout.field.log import id_of
+from cocoascout.field.log.entries import id_of
 from cocoascout.field.shapes import Shape
 from cocoascout.results.migration import OLD_VERSION, read_old_log
 

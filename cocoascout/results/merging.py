@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.belonging import has_only_other_ids, is_of_another_farm, share_a_picture
+from cocoascout.field.log.belonging import has_only_other_ids, is_of_another_farm, share_a_picture
 from cocoascout.field.plots import check_plots_near
+from cocoascout.results.folder_state import FolderState
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
-from cocoascout.results.state import FolderState
 
 
 def other_log(other: Path, own: FolderState) -> LogCopies:

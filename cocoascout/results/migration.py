@@ -12,11 +12,11 @@ from typing import Any
 import shapely
 
 from cocoascout.core.i18n import Message
-from cocoascout.field.events import Action, Event, Origin, Outlined
-from cocoascout.field.log import LogEntry
-from cocoascout.field.places import PlaceRecord
+from cocoascout.field.log.entries import LogEntry
+from cocoascout.field.log.events import Action, Event, Origin, Outlined
+from cocoascout.field.log.places import PlaceRecord
+from cocoascout.field.log.record import EntryKind, plots_data, rules_data, rules_from
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import EntryKind, plots_data, rules_data, rules_from
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape
 

@@ -21,8 +21,8 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg, is_whole
 from cocoascout.core.matching import Features
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.results import columns
-from cocoascout.results.records import Layout, Picture, Quality, Source
+from cocoascout.results import store_columns
+from cocoascout.results.stored_work import Layout, Picture, Quality, Source
 
 FILE = "survey.sqlite"
 VERSION = 2
@@ -81,7 +81,7 @@ class Store:
         self.committed_s = time.monotonic()
 
     def add_picture(self, key: str, picture: Picture) -> None:
-        quality, features = picture.quality, columns.pack(**vars(picture.features))
+        quality, features = picture.quality, store_columns.pack(**vars(picture.features))
         values = key, picture.long_side_px, quality.sharpness, quality.fault, features, picture.jpeg
         self._write("REPLACE INTO pictures VALUES (?, ?, ?, ?, ?, ?)", *values)
 
@@ -94,32 +94,34 @@ class Store:
 
     def features(self, key: str) -> Features:
         (blob,) = self.database.execute("SELECT features FROM pictures WHERE key = ?", (key,)).fetchone()
-        return Features(**columns.unpack(blob))
+        return Features(**store_columns.unpack(blob))
 
     def jpeg(self, key: str) -> bytes:
         return bytes(self.database.execute("SELECT jpeg FROM pictures WHERE key = ?", (key,)).fetchone()[0])
 
     def add_layout(self, key: str, layout: Layout) -> None:
-        data = columns.geometry_json(layout) | columns.notes_json(layout)
+        data = store_columns.geometry_json(layout) | store_columns.notes_json(layout)
         self._write(
-            "REPLACE INTO layouts VALUES (?, ?, ?)", key, json.dumps(data), columns.pack(up_m=layout.surface.up_m)
+            "REPLACE INTO layouts VALUES (?, ?, ?)", key, json.dumps(data), store_columns.pack(up_m=layout.surface.up_m)
         )
         self.commit()
 
     def layout(self, key: str) -> Layout | None:
         for text, blob in self.database.execute("SELECT json, arrays FROM layouts WHERE key = ?", (key,)):
             data = json.loads(text)
-            return Layout(**columns.geometry(data, columns.unpack(blob)["up_m"]), **columns.notes(data))
+            return Layout(
+                **store_columns.geometry(data, store_columns.unpack(blob)["up_m"]), **store_columns.notes(data)
+            )
         return None
 
     def add_observation(self, run: str, key: str, scores: ScoreGrid) -> None:
         box = json.dumps([int(edge) for edge in scores.box_px])
-        arrays = columns.pack(score=scores.score, crown=scores.crown)
+        arrays = store_columns.pack(score=scores.score, crown=scores.crown)
         self._write("REPLACE INTO observations VALUES (?, ?, ?, ?)", run, key, box, arrays)
 
     def observation(self, run: str, key: str) -> ScoreGrid | None:
         rows = self.database.execute("SELECT box, arrays FROM observations WHERE run = ? AND key = ?", (run, key))
-        return next((ScoreGrid(tuple(json.loads(box)), **columns.unpack(blob)) for box, blob in rows), None)
+        return next((ScoreGrid(tuple(json.loads(box)), **store_columns.unpack(blob)) for box, blob in rows), None)
 
     def save(self, evidence: Evidence, source: Source) -> StoredSurvey:
         """Replace the evidence in one step."""
@@ -127,10 +129,10 @@ class Store:
         names = ("survey_id", "name", "flown_s", "model", "threshold", "closeups", "simulated", "seconds")
         data = (
             {name: getattr(evidence, name) for name in names}
-            | columns.notes_json(evidence)
+            | store_columns.notes_json(evidence)
             | {"source": asdict(source)}
         )
-        header, rows = json.dumps(data), [columns.site_row(site) for site in evidence.sites]
+        header, rows = json.dumps(data), [store_columns.site_row(site) for site in evidence.sites]
         with self.database as database:
             database.execute("REPLACE INTO survey VALUES (1, ?)", (header,))
             database.execute(f"PRAGMA user_version = {VERSION}")
@@ -162,7 +164,7 @@ class Store:
     def source(self) -> Source | None:
         """None until a survey has finished here."""
         header = self._header()
-        return columns.source(json.loads(header)["source"]) if header else None
+        return store_columns.source(json.loads(header)["source"]) if header else None
 
     def sites_of(self, run: str) -> list[Site]:
         """Those of the finished survey, if it was made by this run."""
@@ -185,12 +187,12 @@ class Store:
             raise UserError("The survey in {folder} did not finish. Run it again: it resumes.", folder=self.folder)
         data = json.loads(header)
         del data["source"]
-        sites = [columns.site(*row) for row in rows]
+        sites = [store_columns.site(*row) for row in rows]
         whole = [
             site if not site.mosaic or is_whole(site.mosaic.jpeg) else replace(site, mosaic=None) for site in sites
         ]
         lost = Message("The imagery in {file} is damaged. Survey the flight again to get it back.", file=FILE)
-        evidence = Evidence(**data | columns.notes(data), sites=whole, picture=partial(read_picture, self.folder))
+        evidence = Evidence(**data | store_columns.notes(data), sites=whole, picture=partial(read_picture, self.folder))
         return StoredSurvey(evidence, _stamp(header, rows), [] if whole == sites else [lost])
 
 

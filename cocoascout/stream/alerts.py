@@ -9,7 +9,7 @@ from cocoascout.core.files import replacing
 from cocoascout.field.findings import Findings
 from cocoascout.field.shapes import distance_m
 from cocoascout.field.suspects import Status, Suspect
-from cocoascout.mapping.pictures import pictures_of
+from cocoascout.mapping.suspect_pictures import pictures_of
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.recording import utc_name
 from cocoascout.stream.sightings import MAPPING_VIEWS, Sighting

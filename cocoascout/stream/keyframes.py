@@ -7,8 +7,8 @@ import numpy as np
 
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.results.records import Quality
-from cocoascout.stream.recording import Take
+from cocoascout.results.stored_work import Quality
+from cocoascout.stream.recording import Segment
 from cocoascout.survey.sample import distance_m, same_spot, tagged_m_per_px
 
 DELAY_STEP_S = 0.1
@@ -20,7 +20,7 @@ SECOND_LOOK_S = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class FrameScores:
     grid: ScoreGrid
     """In pixels of the original frame."""
     m_per_px: float
@@ -33,8 +33,8 @@ class Keyframe:
     """With a rough position. `placed` gives the best."""
     quality: Quality
     long_side_px: int
-    scores: Scores | None
-    take: Take | None
+    scores: FrameScores | None
+    segment: Segment | None
     """None if it comes from an earlier watch, and so is placed already."""
     due_s: float
     fixes: Sequence[Fix | None]
@@ -44,7 +44,7 @@ class Keyframe:
 
     @property
     def delay_index(self) -> int:
-        return round(((self.take.delay_s if self.take else 0) - float(DELAYS_S[0])) / DELAY_STEP_S)
+        return round(((self.segment.delay_s if self.segment else 0) - float(DELAYS_S[0])) / DELAY_STEP_S)
 
     @property
     def holds_its_spot(self) -> bool:
@@ -54,9 +54,9 @@ class Keyframe:
         """None if there was no telemetry when it was captured."""
         if (fix := self.fixes[self.delay_index]) is None:
             return None
-        if self.take is None:
+        if self.segment is None:
             return self.frame
-        return replace(self.frame, fix=fix, file=self.take.name, taken_s=self.due_s - self.take.delay_s)
+        return replace(self.frame, fix=fix, file=self.segment.name, taken_s=self.due_s - self.segment.delay_s)
 
 
 def is_wanted(frame: Frame, quality: Quality, shows_decline: bool, kept: Sequence[Keyframe]) -> bool:

@@ -18,7 +18,7 @@ FOLDER = "recording"
 FLUSH_EVERY_S = 0.5
 RESERVED_BYTES = 300_000_000
 """Recording stops while there is still room for the results."""
-TAKE_S = 600
+SEGMENT_S = 600
 SETTLING_S = 5.0
 """A stream's first packets come in a rush, so its clock is known only after some seconds."""
 REORDERING_S = 0.5
@@ -31,7 +31,7 @@ def utc_name(unix_s: float) -> str:
     return datetime.fromtimestamp(unix_s, UTC).strftime("%Y%m%d%H%M%S%f")[:-3] + "Z"
 
 
-class Spool:
+class WriteBuffer:
     """Bytes on their way to a file. Writing never waits for the disk, and no file stays open, so it can be renamed."""
 
     def __init__(self, folder: Path) -> None:
@@ -58,7 +58,7 @@ class Spool:
                 os.fsync(file.fileno())
 
 
-class Take:
+class Segment:
     """An unbroken stretch of video from a keyframe on, in one file that is named by when it was captured."""
 
     def __init__(
@@ -67,12 +67,12 @@ class Take:
         self.first_s = first_s
         """The stream's own stamp on the first frame."""
         self.delay_s = delay_s
-        """How much later than the telemetry the video arrives. The chart corrects it as the flight goes on."""
-        self.spool = Spool(folder)
+        """How much later than the telemetry the video arrives. The mapper corrects it as the flight goes on."""
+        self.buffer = WriteBuffer(folder)
         self._clock, self._arrived_s, self._last_dts = clock, first_s + clock.offset_s, -1
         self._suffix, kind = (".ts", "mpegts") if source.codec_context.name in TS_CODECS else (".mkv", "matroska")
         options = {"flush_packets": "1"} | ({} if kind == "mpegts" else {"cluster_time_limit": "500"})
-        self._muxer: av.container.OutputContainer | None = av.open(self.spool, "w", kind, options=options)
+        self._muxer: av.container.OutputContainer | None = av.open(self.buffer, "w", kind, options=options)
         self._muxer.add_stream_from_template(source, opaque=True)
 
     @property
@@ -104,17 +104,17 @@ class Take:
 class Recorder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.takes: list[Take] = []
+        self.segments: list[Segment] = []
         self.problem: Message | None = None
-        self._telemetry, self._telemetry_name = Spool(folder), utc_name(now_s()) + ".tlog"
+        self._telemetry, self._telemetry_name = WriteBuffer(folder), utc_name(now_s()) + ".tlog"
 
     @property
     def delay_s(self) -> float:
-        return self.takes[-1].delay_s if self.takes else USUAL_DELAY_S
+        return self.segments[-1].delay_s if self.segments else USUAL_DELAY_S
 
-    def new_take(self, source: av.VideoStream, first_s: float, clock: StreamClock) -> Take:
-        self.takes.append(Take(source, first_s, clock, self.delay_s, self.folder))
-        return self.takes[-1]
+    def new_segment(self, source: av.VideoStream, first_s: float, clock: StreamClock) -> Segment:
+        self.segments.append(Segment(source, first_s, clock, self.delay_s, self.folder))
+        return self.segments[-1]
 
     def add_telemetry(self, packet: bytes, received_s: float) -> None:
         self._telemetry.write(struct.pack(">Q", round(received_s * 1e6)) + packet)
@@ -125,16 +125,19 @@ class Recorder:
 
     def flush(self) -> None:
         """A failure ends the recording but not the watch, which the crew can still use."""
-        files = [(self._telemetry, self._telemetry_name), *((take.spool, take.name) for take in self.takes)]
+        files = [
+            (self._telemetry, self._telemetry_name),
+            *((segment.buffer, segment.name) for segment in self.segments),
+        ]
         try:
             self.folder.mkdir(exist_ok=True)
             if shutil.disk_usage(self.folder).free < RESERVED_BYTES:
                 self.problem = Message("The disk is nearly full, so recording has stopped. Free some space.")
-            for spool, name in files:
+            for buffer, name in files:
                 if self.problem:
-                    spool.drain()
-                spool.flush_to(name)
+                    buffer.drain()
+                buffer.flush_to(name)
         except OSError as error:
             self.problem = Message("Recording has stopped ({detail}). Check the disk.", detail=error.strerror)
-            for spool, _name in files:
-                spool.drain()
+            for buffer, _name in files:
+                buffer.drain()

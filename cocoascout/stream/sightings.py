@@ -10,7 +10,7 @@ from cocoascout.core.geo import Grid
 from cocoascout.core.matching import Features, Matches, match
 from cocoascout.field.outbreaks import JOIN_M, find_outbreaks
 from cocoascout.field.shapes import Shape
-from cocoascout.stream.keyframes import Scores
+from cocoascout.stream.keyframes import FrameScores
 
 AGREEING_FRAMES, AGREEING_S = 3, 1.0
 MAX_MISSES = 2
@@ -41,7 +41,7 @@ class _Trail:
     sighting: Sighting | None = None
 
 
-def outlines_in(scores: Scores, size_px: tuple[int, int], threshold: float) -> list[Shape]:
+def outlines_in(scores: FrameScores, size_px: tuple[int, int], threshold: float) -> list[Shape]:
     """The outbreaks in one picture, in the units of `Features.xy`."""
     grid = scores.grid
     left, top, right, _bottom = (np.subtract(grid.box_px, np.tile(size_px, 2) / 2) * scores.m_per_px).tolist()
@@ -50,7 +50,7 @@ def outlines_in(scores: Scores, size_px: tuple[int, int], threshold: float) -> l
     return list(shapely.transform(find_outbreaks(cells, grid.score, threshold), lambda xy: xy * (1, -1) / side_m))
 
 
-class Spotter:
+class SightingTracker:
     def __init__(self) -> None:
         self._features: Features | None = None
         self._trails: list[_Trail] = []

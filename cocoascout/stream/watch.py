@@ -15,9 +15,9 @@ from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.field.findings import Findings
-from cocoascout.missions.kinds import SIMULATED_MARK
+from cocoascout.missions.file_kinds import SIMULATED_MARK
 from cocoascout.missions.options import CAMERA_FILE, LENS_RANGES, CardOptions
-from cocoascout.missions.simulated.card import NOTICE
+from cocoascout.missions.simulated.card_writer import NOTICE
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
@@ -26,13 +26,13 @@ from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream import recording
 from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
 from cocoascout.stream.alerts import Alerts
-from cocoascout.stream.analyst import Analyst
-from cocoascout.stream.chart import Chart
 from cocoascout.stream.clock import now_s, set_clock
+from cocoascout.stream.frame_scorer import FrameScorer
+from cocoascout.stream.live_mapper import LiveMapper
+from cocoascout.stream.live_results import LiveMap, LiveResults, opening_evidence
 from cocoascout.stream.recording import Recorder
-from cocoascout.stream.results import LiveMap, Results, opening_evidence
-from cocoascout.stream.telemetry import TelemetryLink, check_port
-from cocoascout.stream.video import VideoLink
+from cocoascout.stream.telemetry_link import TelemetryLink, check_port
+from cocoascout.stream.video_link import VideoLink
 from cocoascout.survey.sample import ASSUMED_HEIGHT_M
 from cocoascout.survey.score import Judge
 
@@ -42,7 +42,7 @@ REST, MAX_REST_S = 1.5, 5.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class WatchSettings:
     video: str = field(repr=False)
     """An address, which may hold a password, or a file to replay in real time."""
     mavlink: str | None = None
@@ -57,7 +57,7 @@ class Settings:
 class Watch:
     """Making one checks the settings and touches nothing. Then `start` it; any thread may read it and `stop` it."""
 
-    def __init__(self, settings: Settings, progress: Progress = silent) -> None:
+    def __init__(self, settings: WatchSettings, progress: Progress = silent) -> None:
         self._settings, self._address = settings, VideoAddress.parse(settings.video)
         self._mavlink = MavlinkAddress.parse(settings.mavlink) if settings.mavlink else None
         if self._mavlink:
@@ -81,7 +81,7 @@ class Watch:
         self.recorder = Recorder(out / recording.FOLDER)
         self.video = VideoLink(self._address, self.recorder, udp=self._settings.udp)
         self.telemetry = TelemetryLink(self._mavlink, self.recorder)
-        self.analyst = Analyst(self.video, self.telemetry, self._judge, self._settings.lens, self.alerts)
+        self.scorer = FrameScorer(self.video, self.telemetry, self._judge, self._settings.lens, self.alerts)
         listening: Future[Findings] = Future()
         arguments = self._run, name or out.resolve().name, listening
         threading.Thread(target=copy_context().run, args=arguments, name="watch").start()
@@ -108,21 +108,21 @@ class Watch:
 
     @property
     def is_delay_measured(self) -> bool:
-        return self._chart.is_delay_measured
+        return self._mapper.is_delay_measured
 
     def notes(self) -> list[Message]:
         """What is assumed of the camera. The map's evidence lists these and all other assumptions."""
-        if (look := self.analyst.look) is None:
+        if (shown_frame := self.scorer.shown_frame) is None:
             return [Message("No video was received.")] if self.stopping.is_set() else []
-        usual = Camera.from_35mm(look.camera.width_px, look.camera.height_px, 1.0)
-        mm = round(look.camera.focal_px / usual.focal_px, 1)
+        usual = Camera.from_35mm(shown_frame.camera.width_px, shown_frame.camera.height_px, 1.0)
+        mm = round(shown_frame.camera.focal_px / usual.focal_px, 1)
         if self._settings.lens.has_lens:
             notes = [Message("The lens is as given: {mm} mm equivalent.", mm=mm)]
-        elif look.camera.focal_known:
+        elif shown_frame.camera.focal_known:
             notes = [Message("The telemetry gives the lens: {mm} mm equivalent.", mm=mm)]
         else:
             notes = [Message("The lens is taken as {mm} mm equivalent. The overlap of pictures sets the scale.", mm=mm)]
-        if not self.analyst.kept:
+        if not self.scorer.kept:
             height = round(ASSUMED_HEIGHT_M)
             notes.append(Message("With no position, the camera is taken to look down from {height} m.", height=height))
         return notes + ([self.recorder.problem] if self.recorder.problem else [])
@@ -133,14 +133,14 @@ class Watch:
             with folder.surveying() as store:
                 opening = opening_evidence(store, self._model, name, simulated=self._settings.simulated)
                 self._label_recording()
-                self._chart = Chart(store, self._judge, self.telemetry)
-                self._chart.restore(opening.sites)
-                self.analyst.kept += self._chart.keyframes
+                self._mapper = LiveMapper(store, self._judge, self.telemetry)
+                self._mapper.restore(opening.sites)
+                self.scorer.kept += self._mapper.keyframes
                 with self._working() as workers:
-                    self._results = Results(
+                    self._results = LiveResults(
                         folder,
                         store,
-                        chart=self._chart,
+                        mapper=self._mapper,
                         alerts=self.alerts,
                         opening=opening,
                         plots=self._plots,
@@ -149,7 +149,7 @@ class Watch:
                     listening.set_result(self.map.findings)
                     self._keep_up(workers)
                     self.stop()
-                    wait(workers[:1])  # the analyst; a stalled link may take seconds more to let go
+                    wait(workers[:1])  # the scorer; a stalled link may take seconds more to let go
                     self._update(last=True)
             self.outcome.set_result(self.map.findings)
         except Exception as error:
@@ -166,7 +166,7 @@ class Watch:
 
     @contextmanager
     def _working(self) -> Iterator[list[Future[None]]]:
-        parts = self.analyst, self.video, self.telemetry, self.recorder
+        parts = self.scorer, self.video, self.telemetry, self.recorder
         try:
             with ThreadPoolExecutor(len(parts), "watch") as pool:
                 workers = [pool.submit(part.run, self.stopping) for part in parts]
@@ -194,8 +194,8 @@ class Watch:
             rest_s = min(max(UPDATE_S, REST * (now_s() - started_s)), MAX_REST_S)
 
     def _update(self, *, last: bool = False) -> None:
-        redraw = bool(self.analyst.uncharted) or not self._chart.is_settled
-        while self.analyst.uncharted:
-            self._chart.add(*self.analyst.uncharted.popleft())
+        redraw = bool(self.scorer.unmapped) or not self._mapper.is_settled
+        while self.scorer.unmapped:
+            self._mapper.add(*self.scorer.unmapped.popleft())
         self._results.update(self.notes(), redraw=redraw, last=last)
-        self.analyst.gauge = self._chart.gauge
+        self.scorer.scale_estimate = self._mapper.scale_estimate

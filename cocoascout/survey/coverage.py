@@ -11,10 +11,10 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.camera import Pose, to_ground
 from cocoascout.core.frames import Frame
 from cocoascout.core.geo import LocalFrame
-from cocoascout.core.surface import Surface
+from cocoascout.core.surface import USUAL_CANOPY_M, Surface
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import Shape
-from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M
+from cocoascout.survey.sample import ASSUMED_HEIGHT_M
 
 MIN_HOLE_M2 = 25.0
 WIDEST_GAP_M = 40.0
@@ -118,7 +118,7 @@ def _holes(site: LocalFrame, missed_m: Shape, plot: str | None) -> list[Hole]:
 def clearance_m(frame: Frame) -> float:
     """How far above the canopy the camera is, if the ground is as high as the take-off point."""
     height_m = frame.fix.height_above_takeoff_m
-    return max((ASSUMED_HEIGHT_M if height_m is None else height_m) - ASSUMED_CANOPY_M, 1.0)
+    return max((ASSUMED_HEIGHT_M if height_m is None else height_m) - USUAL_CANOPY_M, 1.0)
 
 
 def _courses(cameras_m: Array) -> Array:

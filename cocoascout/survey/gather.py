@@ -8,12 +8,12 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import Card
-from cocoascout.results.records import Picture
+from cocoascout.results.stored_work import Picture
 from cocoascout.survey import quality
 from cocoascout.survey.choose import Scale
-from cocoascout.survey.pictures import prepare
 from cocoascout.survey.sample import Sample
 from cocoascout.survey.work import Work
+from cocoascout.survey.working_pictures import prepare
 
 TRIES_PER_SPOT = 3
 SizeFor = Callable[[Frame], int]

@@ -11,12 +11,12 @@ from cocoascout.core.jpeg import to_jpeg
 from cocoascout.core.matching import Features
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.surface import Surface
-from cocoascout.missions.geotiffs import Orthomosaic
-from cocoascout.results.records import Layout, Picture
+from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic
+from cocoascout.results.stored_work import Layout, Picture
 from cocoascout.survey.choose import NO_VIEW, Choice, Scale, cells_on
-from cocoascout.survey.pictures import JPEG_QUALITY
 from cocoascout.survey.windows import ERROR_M, Tiling, read_window
 from cocoascout.survey.work import Work, digest
+from cocoascout.survey.working_pictures import JPEG_QUALITY
 
 LEVEL = Surface.level(0)
 NO_FEATURES = Features(np.zeros((0, 2), np.float32), np.zeros((0, 0, 0), np.uint8))

@@ -11,8 +11,8 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
-from cocoascout.results.records import Layout
 from cocoascout.results.store import reading
+from cocoascout.results.stored_work import Layout
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
 from cocoascout.survey.choose import Choice, Scale, choose

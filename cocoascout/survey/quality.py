@@ -5,7 +5,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Cover
-from cocoascout.results.records import Quality
+from cocoascout.results.stored_work import Quality
 
 LONG_SIDE_PX = 900
 """Pictures are measured at about this size, at which a pixel of a usual flight is what the canopy model needs."""

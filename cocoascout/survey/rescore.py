@@ -5,8 +5,8 @@ import numpy as np
 from cocoascout.core.evidence import Cover, Site
 from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.results.records import Layout
 from cocoascout.results.store import Store
+from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import NO_VIEW, Choice, Scale, cells_on, choose, m_per_px, outline_m
 from cocoascout.survey.score import Judge, score
 from cocoascout.survey.vote import vote

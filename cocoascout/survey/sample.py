@@ -9,12 +9,11 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.frames import Fix, Frame, Skipped
-from cocoascout.core.geo import LocalFrame
+from cocoascout.core.geo import M_PER_DEGREE, LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.missions.track import M_PER_DEGREE, offset_m
+from cocoascout.missions.telemetry.track import offset_m
 
 ASSUMED_HEIGHT_M = 50.0
-ASSUMED_CANOPY_M = 6.0
 MAX_TILT_DEG = 50.0
 VIDEO_STEP = 0.2
 """The least ground between sampled video frames, as a share of the picture's short side."""

@@ -18,8 +18,8 @@ from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.pictures import scaled
 from cocoascout.results.store import Store
-from cocoascout.survey.boxes import boxes_around
 from cocoascout.survey.choose import Choice, Scale, m_per_px
+from cocoascout.survey.scoring_boxes import boxes_around
 from cocoascout.survey.vote import NEARBY, Ballots
 
 DOUBT = 0.75

@@ -9,7 +9,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Cover, Mosaic, Site
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.results.records import Layout
+from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
 
 NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)

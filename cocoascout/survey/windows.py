@@ -16,10 +16,10 @@ from cocoascout.core.evidence import Cover, View
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.missions.geotiffs import Orthomosaic
-from cocoascout.missions.warping import read_ground
+from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic
+from cocoascout.missions.orthomosaics.warping import read_ground
 from cocoascout.models.pictures import scaled
-from cocoascout.results.records import Quality
+from cocoascout.results.stored_work import Quality
 from cocoascout.survey import quality
 from cocoascout.survey.choose import CELL_M, MAX_SITE_HA, MIN_SIDE_PX, Scale, hectares
 from cocoascout.survey.sample import SITE_GAP_M

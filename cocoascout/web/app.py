@@ -10,13 +10,24 @@ from flask import Flask
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import _
-from cocoascout.web.guard import Access
-from cocoascout.web.jobs import Queue
-from cocoascout.web.library import Library, Settings
-from cocoascout.web.live import Desk, live_blueprint
-from cocoascout.web.pages import details, home, intake, learn, merge, missions, orders, review, scouts, survey
+from cocoascout.web.access import Access
+from cocoascout.web.base_app import create_base_app
+from cocoascout.web.job_queue import Queue
+from cocoascout.web.library import Library, SurveySettings
+from cocoascout.web.live import CurrentWatch, live_blueprint
+from cocoascout.web.pages import (
+    details,
+    learn,
+    merge,
+    new_survey,
+    orders,
+    plan_and_compare,
+    review,
+    scouts,
+    survey,
+    survey_list,
+)
 from cocoascout.web.server import serving
-from cocoascout.web.shell import create_shell
 from cocoascout.web.worker import working
 
 ADDRESS_FILE = ".address"
@@ -25,12 +36,12 @@ ADDRESS_FILE = ".address"
 def create_app(folder: Path, access: Access) -> Flask:
     """The pages alone: jobs wait in the queue until something works through it."""
     folder.mkdir(parents=True, exist_ok=True)
-    app = create_shell(access)
+    app = create_base_app(access)
     surveys = Library(folder.resolve()).surveys
-    desk = Desk(lambda name: surveys.add(Settings(name, flight="results/recording")).results)
-    app.config.update(HOME=folder.resolve(), ACCESS=access, DESK=desk)
-    app.register_blueprint(live_blueprint(desk))
-    for module in (home, intake, survey, review, scouts, orders, details, merge, missions, learn):
+    current_watch = CurrentWatch(lambda name: surveys.add(SurveySettings(name, flight="results/recording")).results)
+    app.config.update(HOME=folder.resolve(), ACCESS=access, CURRENT_WATCH=current_watch)
+    app.register_blueprint(live_blueprint(current_watch))
+    for module in (survey_list, new_survey, survey, review, scouts, orders, details, merge, plan_and_compare, learn):
         app.register_blueprint(module.pages)
     app.context_processor(lambda: {"menu": _menu()})
     return app
@@ -46,7 +57,7 @@ def running(folder: Path, access: Access, port: int | None = None) -> Iterator[s
     except Timeout:
         address = (folder / ADDRESS_FILE).read_text(encoding="utf-8")
         raise UserError("cocoascout is already running with this folder. Open {url}", url=address) from None
-    with lock, closing(app.config["DESK"]), serving(app, access, port) as url, working(queue):
+    with lock, closing(app.config["CURRENT_WATCH"]), serving(app, access, port) as url, working(queue):
         queue.next()  # a queue from a newer version is refused now, not at the first page
         write_text(folder / ADDRESS_FILE, url.partition("?")[0])
         yield url

@@ -23,7 +23,7 @@ _editing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Settings:
+class SurveySettings:
     """A path is relative to the entry's folder or, for something used in place, absolute."""
 
     name: str
@@ -37,9 +37,9 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Entry:
+class SavedSurvey:
     folder: Path
-    settings: Settings
+    settings: SurveySettings
 
     @property
     def id(self) -> str:
@@ -56,23 +56,23 @@ class Entry:
     def path(self, setting: str | None) -> Path | None:
         return None if setting is None else self.folder / setting
 
-    def changed(self, change: Callable[[Settings], Settings]) -> "Entry":
+    def changed(self, change: Callable[[SurveySettings], SurveySettings]) -> "SavedSurvey":
         """Apply a change to the settings as they now stand on disk."""
         with _editing:
             return _save(self.folder, change(read_entry(self.folder).settings))
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SurveyList:
     """A folder of entries: the surveys, or the trash."""
 
     folder: Path
 
-    def find(self, entry_id: str) -> Entry | None:
+    def find(self, entry_id: str) -> SavedSurvey | None:
         folder = self.folder / entry_id
         return read_entry(folder) if is_id(entry_id) and (folder / ENTRY_FILE).is_file() else None
 
-    def entries(self) -> tuple[list[Entry], list[Message]]:
+    def entries(self) -> tuple[list[SavedSurvey], list[Message]]:
         """Newest first, and why any cannot be read."""
         found, faults = [], []
         for path in self.folder.glob(f"*/{ENTRY_FILE}"):
@@ -84,10 +84,10 @@ class Shelf:
                 continue
         return sorted(found, key=lambda entry: -entry.settings.created_s), faults
 
-    def add(self, settings: Settings) -> Entry:
+    def add(self, settings: SurveySettings) -> SavedSurvey:
         return _save(new_folder(self.folder), settings)
 
-    def take(self, entry: Entry) -> None:
+    def take(self, entry: SavedSurvey) -> None:
         """Only the entry's own folder moves, so whatever it uses in place is never touched."""
         self.folder.mkdir(exist_ok=True)
         entry.folder.rename(self.folder / entry.id)
@@ -98,12 +98,12 @@ class Library:
     home: Path
 
     @property
-    def surveys(self) -> Shelf:
-        return Shelf(self.home / "surveys")
+    def surveys(self) -> SurveyList:
+        return SurveyList(self.home / "surveys")
 
     @property
-    def trash(self) -> Shelf:
-        return Shelf(self.home / "trash")
+    def trash(self) -> SurveyList:
+        return SurveyList(self.home / "trash")
 
     def erase(self, entry_id: str) -> None:
         """For good, and only from the trash."""
@@ -129,16 +129,16 @@ def tidy_name(typed: str) -> str:
     return name
 
 
-def read_entry(folder: Path) -> Entry:
+def read_entry(folder: Path) -> SavedSurvey:
     try:
         data = json.loads((folder / ENTRY_FILE).read_bytes())
         if data["version"] > VERSION:
             raise UserError("{file} was written by a newer cocoascout. Update this one.", file=folder / ENTRY_FILE)
-        return Entry(folder, parse(Settings, data))
+        return SavedSurvey(folder, parse(SurveySettings, data))
     except (ValueError, KeyError, TypeError) as error:
         raise UserError("{file} is damaged. Restore it from a copy.", file=folder / ENTRY_FILE) from error
 
 
-def _save(folder: Path, settings: Settings) -> Entry:
+def _save(folder: Path, settings: SurveySettings) -> SavedSurvey:
     write_text(folder / ENTRY_FILE, json.dumps({"version": VERSION, **asdict(settings)}, indent=1))
-    return Entry(folder, settings)
+    return SavedSurvey(folder, settings)

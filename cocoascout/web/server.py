@@ -12,8 +12,8 @@ from flask import Flask
 from waitress import create_server, wasyncore
 
 from cocoascout.core.errors import UserError
-from cocoascout.web.guard import LOOPBACK, Access
-from cocoascout.web.shell import MAX_REQUEST_BYTES
+from cocoascout.web.access import LOOPBACK, Access
+from cocoascout.web.base_app import MAX_REQUEST_BYTES
 
 USUAL_PORT = 8642
 IN_MEMORY_BYTES = 5_000_000

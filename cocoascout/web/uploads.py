@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
-from cocoascout.missions.entries import MAX_FILES, MAX_FOLDER_DEPTH
+from cocoascout.missions.card_files import MAX_FILES, MAX_FOLDER_DEPTH
 from cocoascout.models.manifest import parse
-from cocoascout.web.library import Entry, Library, Settings
+from cocoascout.web.library import Library, SavedSurvey, SurveySettings
 
 LIST_FILE = "upload.json"
 FLIGHT = "flight"
@@ -27,7 +27,7 @@ _beginning = threading.Lock()
 
 
 @dataclass(frozen=True)
-class File:
+class UploadedFile:
     path: str
     size: int
     modified_ms: int
@@ -35,12 +35,12 @@ class File:
 
 @dataclass(frozen=True)
 class Upload:
-    files: tuple[File, ...]
+    files: tuple[UploadedFile, ...]
 
 
-def begin(library: Library, settings: Settings, listed: Sequence[File]) -> Entry:
+def begin(library: Library, settings: SurveySettings, listed: Sequence[UploadedFile]) -> SavedSurvey:
     """The entry that these files go to. The same files again are a resumption."""
-    upload = Upload(tuple(File(safe_path(file.path), file.size, file.modified_ms) for file in listed))
+    upload = Upload(tuple(UploadedFile(safe_path(file.path), file.size, file.modified_ms) for file in listed))
     _check(upload)
     with _beginning:
         waiting = (entry for entry in library.surveys.entries()[0] if is_uploading(entry))
@@ -52,7 +52,7 @@ def begin(library: Library, settings: Settings, listed: Sequence[File]) -> Entry
     return entry
 
 
-def receive(entry: Entry, index: int, offset: int, piece: bytes) -> int:
+def receive(entry: SavedSurvey, index: int, offset: int, piece: bytes) -> int:
     """Store a piece of a file, and return where the next must start. A piece sent twice does no harm."""
     files = _listed(entry.folder).files if is_uploading(entry) else ()
     if not (index < len(files) and 0 <= offset <= files[index].size - len(piece)):
@@ -69,7 +69,7 @@ def receive(entry: Entry, index: int, offset: int, piece: bytes) -> int:
     return _size(path)
 
 
-def finish(entry: Entry) -> None:
+def finish(entry: SavedSurvey) -> None:
     """Check that all has arrived, and make it the entry's flight."""
     files = _listed(entry.folder).files
     for file, size in zip(files, received(entry)):
@@ -82,12 +82,12 @@ def finish(entry: Entry) -> None:
     entry.changed(lambda settings: replace(settings, flight=flight))
 
 
-def stored_bytes(entry: Entry) -> int:
+def stored_bytes(entry: SavedSurvey) -> int:
     """The size of the entry's own copy of its flight; 0 if it has none."""
     return sum(file.size for file in _listed(entry.folder).files) if (entry.folder / LIST_FILE).exists() else 0
 
 
-def discard(entry: Entry) -> None:
+def discard(entry: SavedSurvey) -> None:
     """Delete the entry's own copy of its flight."""
     if stored_bytes(entry):
         (entry.folder / LIST_FILE).unlink()
@@ -95,16 +95,16 @@ def discard(entry: Entry) -> None:
         shutil.rmtree(entry.folder / FLIGHT)
 
 
-def is_uploading(entry: Entry) -> bool:
+def is_uploading(entry: SavedSurvey) -> bool:
     return entry.settings.flight is None and (entry.folder / LIST_FILE).exists()
 
 
-def received(entry: Entry) -> list[int]:
+def received(entry: SavedSurvey) -> list[int]:
     """The bytes that have arrived of each file."""
     return [_size(entry.folder / FLIGHT / file.path) for file in _listed(entry.folder).files]
 
 
-def share_received(entry: Entry) -> float:
+def share_received(entry: SavedSurvey) -> float:
     return sum(received(entry)) / max(1, sum(file.size for file in _listed(entry.folder).files))
 
 

@@ -18,8 +18,8 @@ from filelock import FileLock
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, speaking
-from cocoascout.web.jobs import Job, Queue, State
-from cocoascout.web.pace import Pace
+from cocoascout.web.job_queue import Job, Queue, State
+from cocoascout.web.time_left import TimeLeft
 
 POLL_S = 0.2
 REPORT_EVERY_S = 0.4
@@ -100,7 +100,7 @@ class _Reporter:
     """A `Progress` that writes to the queue."""
 
     def __init__(self, queue: Queue, job: Job) -> None:
-        self.queue, self.job, self.pace = queue, job, Pace()
+        self.queue, self.job, self.pace = queue, job, TimeLeft()
         self.reported_s = 0.0
 
     def __call__(self, step: Message, done: int, total: int) -> None:
@@ -122,7 +122,7 @@ def _work(home: Path, job: Job, server: Connection) -> None:
     try:
         # The lock keeps a killed server's worker and the next server's from ever working at once.
         with FileLock(home / ".worker.lock"), speaking(job.language):
-            from cocoascout.web.tasks import perform
+            from cocoascout.web.job_tasks import perform
 
             _use_scratch(home / "scratch")
             perform(home, job, _Reporter(Queue(home), job))

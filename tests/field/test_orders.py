@@ -6,11 +6,11 @@ import shapely
 
 from cocoascout.core.evidence import Cover
 from cocoascout.core.i18n import speaking
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.orders import work_orders
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
-from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site, metres
@@ -105,7 +105,7 @@ def test_written_orders_never_outlive_their_verdicts(tmp_path):
 
 
 def test_orders_too_many_to_redraw_are_deleted_rather_than_left_out_of_date(tmp_path, monkeypatch):
-    monkeypatch.setattr("cocoascout.results.rendering.MAX_ORDERS_REDRAWN", 1)
+    monkeypatch.setattr("cocoascout.results.outputs.MAX_ORDERS_REDRAWN", 1)
     evidence = make_evidence()
     last = confirmed(tmp_path, evidence, [WEST, EAST]).suspects[-1]
     assert write_orders(tmp_path)[1].exists()

@@ -4,12 +4,12 @@ import shapely
 
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame
-from cocoascout.field.events import Action
 from cocoascout.field.findings import assess
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.record import FieldRecord
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
-from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from tests.mapping.farms import at, degrees, make_evidence, make_plot, make_site, metres
 from tests.results.folders import surveyed

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from cocoascout.jobs.survey import run_survey
-from cocoascout.missions.simulated.card import write_plots, write_stills
+from cocoascout.missions.simulated.card_writer import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 

@@ -14,13 +14,13 @@ import pytest
 import shapely
 from distributed import LocalCluster
 
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.shapes import collection, feature
-from cocoascout.field.verdicts import Verdict
 from cocoascout.jobs.campaign import STAMP_FILE, run_campaign
 from cocoascout.jobs.cluster import run_tasks
 from cocoascout.jobs.survey import run_survey
-from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.results.folder import ResultsFolder

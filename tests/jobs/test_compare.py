@@ -8,18 +8,18 @@ import pytest
 import shapely
 
 from cocoascout.core.evidence import Cover
-from cocoascout.field.events import Action
 from cocoascout.field.findings import assess
-from cocoascout.field.record import FieldRecord
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.record import FieldRecord
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.suspects import Status
-from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from cocoascout.jobs.survey import run_survey
 from cocoascout.mapping.compare.changes import Trend
 from cocoascout.mapping.compare.comparison import compare
 from cocoascout.mapping.compare.felling import Outcome
-from cocoascout.mapping.compare.ground import Ground
-from cocoascout.missions.simulated.card import write_plots, write_stills
+from cocoascout.mapping.compare.open_ground import Ground
+from cocoascout.missions.simulated.card_writer import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.results.folder import ResultsFolder

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+from cocoascout.core.geo import M_PER_DEGREE
 from cocoascout.jobs.inspect import check_flight
-from cocoascout.missions.simulated.card import write_plots, write_stills
-from cocoascout.missions.track import M_PER_DEGREE
+from cocoascout.missions.simulated.card_writer import write_plots, write_stills
 from tests.missions.makers import LAT, LON, attributes, flight, foliage, gps, write_photo
 
 

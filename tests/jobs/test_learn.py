@@ -8,11 +8,11 @@ import pytest
 import shapely
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.events import Action
-from cocoascout.field.verdicts import Verdict
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.jobs.learn import learn
 from cocoascout.jobs.survey import run_survey
-from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.models.canopy.refit import Flagged, comparison

@@ -13,7 +13,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.field.zones import Kind
 from cocoascout.jobs.survey import run_survey
-from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.results.folder import ResultsFolder

@@ -11,12 +11,12 @@ from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.field.events import Action
 from cocoascout.field.findings import assess
-from cocoascout.field.record import FieldRecord
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.mapping.layers import IMAGERY_BYTES, site_layers
-from cocoascout.mapping.pictures import as_jpeg
 from cocoascout.mapping.survey_map import survey_map, without_names
+from cocoascout.mapping.suspect_pictures import as_jpeg
 from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site
 from tests.results.folders import say, surveyed

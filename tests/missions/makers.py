@@ -17,7 +17,7 @@ from cocoascout.missions.card import read_card
 from cocoascout.missions.options import CardOptions
 from cocoascout.missions.simulated.farm import grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.missions.track import offset_m
+from cocoascout.missions.telemetry.track import offset_m
 
 START_S = 1_772_445_600.0
 LON, LAT = -5.7443, 6.9812

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.missions import entries
+from cocoascout.missions import card_files
 from cocoascout.missions.card import picture_at, read_card
 from cocoascout.missions.options import CardOptions
 from tests.missions.makers import (
@@ -71,7 +71,7 @@ def test_a_zip_gives_what_its_folder_gives_and_leaves_nothing_behind(card, tmp_p
     assert number_of(picture_at(archive, "DCIM/100MEDIA/DJI_0002.MP4", 0.5, 64)) == 15
     assert picture_at(archive.parent, "card.zip/DCIM/100MEDIA/DJI_0001.JPG", None, 160).shape == (120, 160, 3)
     assert not list(scratch.iterdir())
-    monkeypatch.setattr(entries, "SPARE_DISK_MB", 10**12)
+    monkeypatch.setattr(card_files, "SPARE_DISK_MB", 10**12)
     assert "no room" in reasons(read(archive))["DCIM/100MEDIA/DJI_0002.MP4"]
 
 
@@ -113,7 +113,7 @@ def test_limits_are_refused_before_anything_is_read(card, tmp_path, monkeypatch)
     (tmp_path / "deep").joinpath(*"a" * 31).mkdir(parents=True)
     with pytest.raises(UserError, match="30 deep"):
         read(tmp_path / "deep")
-    monkeypatch.setattr(entries, "MAX_FILES", 5)
+    monkeypatch.setattr(card_files, "MAX_FILES", 5)
     with pytest.raises(UserError, match="over 5 files"):
         read(card)
 

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from cocoascout.core.errors import UserError
 from cocoascout.models.detector import Detections, decode, encode
 from cocoascout.models.runtime import Session
-from cocoascout.models.training.boxes import Frame, best_threshold, measure_boxes
+from cocoascout.models.training.boxes import BoxedPicture, best_threshold, measure_boxes
 from cocoascout.models.training.head import MEMBERS, HeadSettings, Trees, fit_head, fit_sharpness, sharpened
 from cocoascout.models.training.metrics import figures, with_intervals
 
@@ -79,7 +79,7 @@ def test_average_precision_worked_on_paper():
     truth = np.array([[0, 0, 10, 10], [20, 20, 30, 30.0]])
     # A hit, the same crown again, then the second crown: precision 1 up to recall 1/2, and 2/3 up to 1.
     seen = Detections(truth[[0, 0, 1]] + 1, np.ones(3, int), np.array([0.9, 0.8, 0.7]))
-    found = [(Frame(Path("a"), "g", truth, np.ones(2, int)), seen)]
+    found = [(BoxedPicture(Path("a"), "g", truth, np.ones(2, int)), seen)]
     assert measure_boxes(found, 2).figures["map50"].value == pytest.approx(5 / 6)
     assert best_threshold(found) == 0.7
 

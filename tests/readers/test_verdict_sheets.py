@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.events import Action
-from cocoascout.field.verdicts import Verdict
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.readers.verdict_sheets import read_verdict_sheet
 
 SHEETS = {

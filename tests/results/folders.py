@@ -6,13 +6,13 @@ from functools import cache, partial
 
 import numpy as np
 
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.orders import work_orders
-from cocoascout.field.verdicts import Verdict
 from cocoascout.readers.verdict_sheets import read_verdict_sheet
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.records import Source
 from cocoascout.results.store import read_picture
-from cocoascout.survey.pictures import prepare
+from cocoascout.results.stored_work import Source
+from cocoascout.survey.working_pictures import prepare
 from tests.mapping.farms import FRAME, make_evidence
 
 

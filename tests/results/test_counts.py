@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cocoascout.core.errors import UserError
 from cocoascout.field.counts import enlarged, fit
-from cocoascout.field.events import Action, Event, Origin
+from cocoascout.field.log.events import Action, Event, Origin
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import area_m2, tidy
 from cocoascout.field.suspects import Status

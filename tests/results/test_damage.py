@@ -10,8 +10,8 @@ import pytest
 from cocoascout import api
 from cocoascout.core.errors import UserError
 from cocoascout.core.geo import LocalFrame
-from cocoascout.field.events import Action
-from cocoascout.field.log import LogEntry
+from cocoascout.field.log.entries import LogEntry
+from cocoascout.field.log.events import Action
 from cocoascout.field.rules import Rules
 from cocoascout.readers.scout_photos import ScoutPhoto
 from cocoascout.results.folder import ResultsFolder

@@ -4,8 +4,8 @@ import pytest
 import shapely
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.events import Action
 from cocoascout.field.kit import KitOptions
+from cocoascout.field.log.events import Action
 from cocoascout.field.suspects import Status
 from tests.mapping.farms import metres
 from tests.results.folders import imported, lat_lon, ordered, say, told

@@ -9,10 +9,10 @@ import shapely
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.core.i18n import speaking
-from cocoascout.field.events import Action
 from cocoascout.field.kit import KitOptions
+from cocoascout.field.log.events import Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.route import walking_order
-from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from cocoascout.readers.verdict_sheets import read_verdict_sheet
 from cocoascout.results.folder import ResultsFolder

@@ -8,7 +8,7 @@ import shapely
 from cocoascout import api
 from cocoascout.core.errors import UserError
 from cocoascout.core.geo import LocalFrame
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
 from cocoascout.readers.scout_photos import ScoutPhoto
@@ -123,7 +123,7 @@ def test_opposite_verdicts_on_one_ground_contradict_under_different_ids_too(fold
 
 
 def test_one_id_that_two_laptops_gave_to_different_ground_stays_two_places(folder, other, monkeypatch):
-    monkeypatch.setattr("cocoascout.field.draft.new_id", lambda *_: f"{folder.findings.suspects[0].id[:4]}1000")
+    monkeypatch.setattr("cocoascout.field.log.draft.new_id", lambda *_: f"{folder.findings.suspects[0].id[:4]}1000")
     (shared_id,) = say(folder, "", Action.CONFIRMED, lonlat=lonlat(-40, -40)).new_ids
     say(other, "", Action.ADDED, degrees(shapely.box(40, 0, 45, 5)))
     folder.merge(other.path)

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from cocoascout import api
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.web.access import Access
 from cocoascout.web.app import create_app
-from cocoascout.web.guard import Access
 from tests.mapping.farms import at, features
 from tests.results.folders import imported, ordered, say, summary, told
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.records import Source
 from cocoascout.results.store import FILE, VERSION, reading, writing
+from cocoascout.results.stored_work import Source
 from tests.mapping.farms import make_site
 
 VERSION_1 = lzma.decompress(Path(__file__).with_name("survey-version-1.sqlite.xz").read_bytes())

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.events import Action
 from cocoascout.field.findings import assess
 from cocoascout.field.kit import KitOptions
+from cocoascout.field.log.events import Action
 from cocoascout.field.orders import work_orders
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status

@@ -10,10 +10,10 @@ from PIL import Image
 from cocoascout.core.errors import UserError
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.field.events import Action, Origin
 from cocoascout.field.kit import KitOptions
+from cocoascout.field.log.events import Action, Origin
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.suspects import Status
-from cocoascout.field.verdicts import Verdict
 from cocoascout.field.zones import Kind
 from cocoascout.readers.scout_photos import read_scout_photo
 from cocoascout.results.folder import ResultsFolder

@@ -18,7 +18,7 @@ import numpy as np
 
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.stream.broadcast import LOOPBACK, send_video
+from cocoascout.stream.simulated_aircraft import LOOPBACK, send_video
 
 OUTBREAK = Outbreak(-6, -8, 6)
 PASSWORD = "s3cret@#word"

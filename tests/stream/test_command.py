@@ -6,8 +6,8 @@ import pytest
 
 from cocoascout.missions.options import CardOptions
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.stream.broadcast import free_udp_port, send_telemetry
 from cocoascout.stream.clock import now_s
+from cocoascout.stream.simulated_aircraft import free_udp_port, send_telemetry
 from tests.stream.rig import Shuttle, command, from_outbreak_m, publishing, running, small_flight, wait_for, write_clip
 
 SECRET = b"s3cret"

@@ -20,24 +20,24 @@ from cocoascout.field.zones import Kind
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import load_model
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.stream import results as results_module
+from cocoascout.stream import live_results as results_module
 from cocoascout.stream.alerts import Alerts
-from cocoascout.stream.analyst import Analyst
-from cocoascout.stream.broadcast import packets
-from cocoascout.stream.chart import Chart
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.delay import aims_m
+from cocoascout.stream.frame_scorer import FrameScorer
+from cocoascout.stream.live_mapper import LiveMapper
+from cocoascout.stream.live_results import LiveResults, opening_evidence
 from cocoascout.stream.recording import USUAL_DELAY_S, Recorder
-from cocoascout.stream.results import Results, opening_evidence
-from cocoascout.stream.telemetry import TelemetryLink
-from cocoascout.stream.video import Shot
+from cocoascout.stream.simulated_aircraft import packets
+from cocoascout.stream.telemetry_link import TelemetryLink
+from cocoascout.stream.video_delay import aims_m
+from cocoascout.stream.video_link import ReceivedFrame
 from cocoascout.survey.score import Judge
 from tests.stream.rig import Shuttle, from_outbreak_m, small_flight
 
 
 @dataclass(eq=False)
-class Reel:
-    """Stands for a take of the recording."""
+class StubSegment:
+    """Stands for a segment of the recording."""
 
     delay_s: float = USUAL_DELAY_S
     name: str = "take.ts"
@@ -48,15 +48,15 @@ class Pilot:
         self.flight, self.start_s = Shuttle(small_flight()), now_s() - 1000
         judge, self.alerts = Judge.of(model), Alerts(store.folder)
         self.telemetry = TelemetryLink(None, Recorder(store.folder))
-        self.analyst = Analyst(None, self.telemetry, judge, CardOptions(), self.alerts)
-        self.chart = Chart(store, judge, self.telemetry)
+        self.scorer = FrameScorer(None, self.telemetry, judge, CardOptions(), self.alerts)
+        self.mapper = LiveMapper(store, judge, self.telemetry)
         opening = opening_evidence(store, model, "test", simulated=True)
-        self.chart.restore(opening.sites)
-        self.analyst.kept += self.chart.keyframes
-        self.results = Results(
+        self.mapper.restore(opening.sites)
+        self.scorer.kept += self.mapper.keyframes
+        self.results = LiveResults(
             ResultsFolder(store.folder),
             store,
-            chart=self.chart,
+            mapper=self.mapper,
             alerts=self.alerts,
             opening=opening,
             plots=plots,
@@ -69,16 +69,16 @@ class Pilot:
             for message in link.parse_buffer(packets(link, self.flight.fix(time_s))):
                 self.telemetry.hear(message, self.start_s + time_s)
 
-    def film(self, times_s, delay_s=USUAL_DELAY_S, reel=None, spoil=lambda rgb: rgb):
-        reel = reel or Reel()
+    def film(self, times_s, delay_s=USUAL_DELAY_S, segment=None, spoil=lambda rgb: rgb):
+        segment = segment or StubSegment()
         for time_s in times_s:
             frame = av.VideoFrame.from_ndarray(spoil(self.flight.render(time_s)), "rgb24")
-            self.analyst.analyse(Shot(frame, reel, float(time_s), self.start_s + time_s + delay_s))
-        return reel
+            self.scorer.analyse(ReceivedFrame(frame, segment, float(time_s), self.start_s + time_s + delay_s))
+        return segment
 
     def update(self, last=False):
-        while self.analyst.uncharted:
-            self.chart.add(*self.analyst.uncharted.popleft())
+        while self.scorer.unmapped:
+            self.mapper.add(*self.scorer.unmapped.popleft())
         self.results.update([], redraw=True, last=last)
         return self.results.map
 
@@ -124,12 +124,12 @@ def whole_flight_s(step_s=1.7):
 def test_the_delay_that_turns_reveal_corrects_frames_placed_before(pilot, delay_s):
     pilot.send_telemetry(-8, 60)
     times_s = whole_flight_s()
-    reel = pilot.film(times_s[:5], delay_s)
+    segment = pilot.film(times_s[:5], delay_s)
     pilot.update()
-    assert not pilot.chart.is_delay_measured and pilot.corner_error_m() > 3
-    pilot.film(times_s[5:], delay_s, reel)
+    assert not pilot.mapper.is_delay_measured and pilot.corner_error_m() > 3
+    pilot.film(times_s[5:], delay_s, segment)
     pilot.update()
-    assert pilot.chart.is_delay_measured and reel.delay_s == pytest.approx(delay_s, abs=0.25)
+    assert pilot.mapper.is_delay_measured and segment.delay_s == pytest.approx(delay_s, abs=0.25)
     assert pilot.corner_error_m() < Fix.error_m
     assert len(pilot.alerts_at_the_outbreak()) == 1
 
@@ -137,9 +137,9 @@ def test_the_delay_that_turns_reveal_corrects_frames_placed_before(pilot, delay_
 def test_a_link_that_returns_with_another_delay_has_its_own(pilot):
     pilot.send_telemetry(-8, 60)
     times_s = whole_flight_s()
-    reels = pilot.film(times_s[:14], 0.2), pilot.film(times_s[14:], 1.6)
+    segments = pilot.film(times_s[:14], 0.2), pilot.film(times_s[14:], 1.6)
     pilot.update()
-    assert [reel.delay_s for reel in reels] == pytest.approx([0.2, 1.6], abs=0.3)
+    assert [segment.delay_s for segment in segments] == pytest.approx([0.2, 1.6], abs=0.3)
 
 
 def test_a_leaning_camera_aims_where_the_camera_model_says():
@@ -155,15 +155,15 @@ def test_a_leaning_camera_aims_where_the_camera_model_says():
 def test_flying_again_keeps_no_more_frames_and_raises_no_more_alerts(pilot):
     duration_s = small_flight().duration_s
     pilot.send_telemetry(-8, 2 * duration_s + 5)
-    reel = pilot.film(whole_flight_s()[:8])
+    segment = pilot.film(whole_flight_s()[:8])
     pilot.update()
     (first,) = pilot.alerts_at_the_outbreak()
-    pilot.film(whole_flight_s()[8:], reel=reel)
+    pilot.film(whole_flight_s()[8:], segment=segment)
     pilot.update()
-    before = len(pilot.analyst.kept), pilot.alerts.raised
-    pilot.film(2 * duration_s - whole_flight_s()[::-2], reel=reel)
+    before = len(pilot.scorer.kept), pilot.alerts.raised
+    pilot.film(2 * duration_s - whole_flight_s()[::-2], segment=segment)
     findings = pilot.update(last=True).findings
-    assert (len(pilot.analyst.kept), pilot.alerts.raised) == before
+    assert (len(pilot.scorer.kept), pilot.alerts.raised) == before
     assert [alert.id for alert in pilot.alerts_at_the_outbreak()] == [first.id]
     assert first.id in [suspect.id for suspect in findings.suspects]
 
@@ -171,25 +171,25 @@ def test_flying_again_keeps_no_more_frames_and_raises_no_more_alerts(pilot):
 def test_one_frame_raises_nothing_and_hovering_keeps_only_a_second(pilot):
     pilot.flight = type("Hovering", (Shuttle,), {"_folded_s": lambda *_: 3.2})(small_flight())
     pilot.send_telemetry(-8, 60)
-    reel = pilot.film([0])
+    segment = pilot.film([0])
     pilot.update()
     assert not pilot.alerts.standing()
-    pilot.film(range(1, 30, 3), reel=reel)
+    pilot.film(range(1, 30, 3), segment=segment)
     pilot.update()
-    assert len(pilot.analyst.kept) == 2 and len(pilot.alerts_at_the_outbreak()) == 1
+    assert len(pilot.scorer.kept) == 2 and len(pilot.alerts_at_the_outbreak()) == 1
 
 
 def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(flying, tmp_path):
     flight = small_flight()
     with flying(plots=[Plot("plot", disc((flight.lon, flight.lat), 20))]) as pilot:
-        reel = pilot.film([2, 2.3])
+        segment = pilot.film([2, 2.3])
         assert not pilot.alerts.raised
-        pilot.film(np.arange(2.6, 9.6, 0.7), reel=reel)
+        pilot.film(np.arange(2.6, 9.6, 0.7), segment=segment)
         raised = pilot.alerts.raised
         assert raised == 1 and all(alert.suspect is None for alert in pilot.alerts.standing())
         # Back along the same strip, after the outbreak has left the picture and the chain of pictures is broken.
-        pilot.film([20], reel=reel, spoil=lambda rgb: rgb[:, ::-1] // 2 + 30)
-        pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -0.7), reel=reel)
+        pilot.film([20], segment=segment, spoil=lambda rgb: rgb[:, ::-1] // 2 + 30)
+        pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -0.7), segment=segment)
         assert pilot.alerts.raised == raised
         findings = pilot.update(last=True).findings
     assert (findings.judged_ha, list(findings.suspects)) == (0, [])
@@ -199,10 +199,10 @@ def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(f
 
 
 def test_an_alert_with_no_position_gives_way_to_its_suspect_without_alerting_again(pilot):
-    reel = pilot.film(np.arange(2, 5, 0.6))
+    segment = pilot.film(np.arange(2, 5, 0.6))
     assert pilot.alerts.raised == 1
     pilot.send_telemetry(8, 30)
-    pilot.film(np.arange(9, 23, 0.85), reel=reel)
+    pilot.film(np.arange(9, 23, 0.85), segment=segment)
     pilot.update()
     assert pilot.alerts.standing() == pilot.alerts_at_the_outbreak() and pilot.alerts.raised == 1
 
@@ -217,10 +217,10 @@ def test_frames_taken_while_telemetry_was_lost_are_not_mapped(pilot):
 
 def test_blurred_ground_is_unseen_until_it_is_filmed_again(pilot):
     pilot.send_telemetry(-8, 20)
-    reel = pilot.film([1, 3], spoil=lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4))
-    assert str(pilot.analyst.look.unjudged) == "the pictures are blurred"
+    segment = pilot.film([1, 3], spoil=lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 4))
+    assert str(pilot.scorer.shown_frame.unjudged) == "the pictures are blurred"
     assert set(np.unique(pilot.update().evidence.sites[0].cover)) == {Cover.BLURRED, Cover.NOT_PHOTOGRAPHED}
-    pilot.film([1.2, 3.2], reel=reel)
+    pilot.film([1.2, 3.2], segment=segment)
     assert pilot.update().findings.judged_ha > 0.15
 
 
@@ -229,7 +229,7 @@ def test_blank_and_oddly_shaped_frames_do_not_end_the_watch(pilot):
     noise = np.random.default_rng(0).integers(0, 256, (361, 97, 3), np.uint8)
     for second, rgb in enumerate((noise * 0, noise * 0 + 255, noise * 0 + 120, noise, noise.swapaxes(0, 1).copy())):
         pilot.film([3 * second], spoil=lambda _, rgb=rgb: rgb)
-    assert pilot.analyst.look.number == 5
+    assert pilot.scorer.shown_frame.number == 5
     assert not any(view.aligned for view in pilot.update(last=True).evidence.sites[0].views)
 
 

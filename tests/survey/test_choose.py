@@ -8,7 +8,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
-from cocoascout.results.records import Layout
+from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import Scale, choose
 from cocoascout.survey.vote import Ballots, vote
 

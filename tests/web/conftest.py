@@ -8,14 +8,14 @@ from playwright.sync_api import expect
 
 from cocoascout.core.progress import silent
 from cocoascout.jobs.survey import run_survey
-from cocoascout.missions.simulated.card import write_plots, write_stills
+from cocoascout.missions.simulated.card_writer import write_plots, write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
+from cocoascout.web.access import Access
 from cocoascout.web.app import create_app, running
-from cocoascout.web.guard import Access
-from cocoascout.web.jobs import Queue, State
-from cocoascout.web.library import Library, Settings
-from cocoascout.web.tasks import perform
+from cocoascout.web.job_queue import Queue, State
+from cocoascout.web.job_tasks import perform
+from cocoascout.web.library import Library, SurveySettings
 
 expect.set_options(timeout=60_000)
 
@@ -54,7 +54,7 @@ def url(library):
 @pytest.fixture
 def entry(library, farm):
     """A finished survey in the library."""
-    added = library.surveys.add(Settings(farm.card.name, flight=str(farm.card)))
+    added = library.surveys.add(SurveySettings(farm.card.name, flight=str(farm.card)))
     shutil.copytree(farm.results, added.results)
     return added
 

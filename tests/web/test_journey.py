@@ -3,7 +3,7 @@
 from filelock import FileLock
 from playwright.sync_api import expect
 
-from cocoascout.field.events import Action, Origin
+from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.rules import Rules
 from cocoascout.results.folder import ResultsFolder
 

@@ -11,9 +11,9 @@ from urllib.parse import urljoin
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.web.jobs import Queue
+from cocoascout.web.job_queue import Queue
 from cocoascout.web.library import read_entry
 
 MARKUP = "<script>alert(1)</script> {{ 7*7 }}"

@@ -7,16 +7,16 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from cocoascout.field.events import Action
+from cocoascout.field.log.events import Action
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.web.library import Settings
+from cocoascout.web.library import SurveySettings
 from tests.mapping.farms import make_plot
 from tests.results.folders import ordered, say, surveyed
 
 
 @pytest.fixture
 def folder(library):
-    return surveyed(library.surveys.add(Settings("Kouadio's farm")).results, plots=[make_plot()])
+    return surveyed(library.surveys.add(SurveySettings("Kouadio's farm")).results, plots=[make_plot()])
 
 
 @pytest.fixture

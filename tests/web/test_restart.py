@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from filelock import FileLock
 
-from cocoascout.web.jobs import Queue, State
+from cocoascout.web.job_queue import Queue, State
 
 
 @pytest.fixture

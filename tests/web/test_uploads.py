@@ -10,7 +10,7 @@ import pytest
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.web.jobs import Queue
+from cocoascout.web.job_queue import Queue
 from cocoascout.web.uploads import SPARE_BYTES, safe_path
 from tests.missions.rasters import ground, render, write
 

@@ -25,7 +25,7 @@ def command(flights: Path, out: Path, card_options: CardOptions, **settings: Any
     redraws the district with the latest verdicts.
     """
     from cocoascout.jobs.campaign import run_campaign
-    from cocoascout.mapping.district.report import MAP_FILE, summary
+    from cocoascout.mapping.district.district_files import MAP_FILE, summary
 
     with progress_bars() as progress:
         district = run_campaign(flights, out, options=card_options, progress=progress, **settings)

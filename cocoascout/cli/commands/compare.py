@@ -18,7 +18,7 @@ def command(before: Path, after: Path, out: Path, ignore_dates: bool, as_json: b
     BEFORE and AFTER are results folders. Where BEFORE has confirmed outbreaks, their felling is checked too.
     """
     from cocoascout.jobs.compare import run_compare
-    from cocoascout.mapping.compare.report import MAP_FILE, summary
+    from cocoascout.mapping.compare.comparison_files import MAP_FILE, summary
     from cocoascout.mapping.compare.words import describe
 
     with progress_bars() as progress:

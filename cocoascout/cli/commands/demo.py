@@ -19,13 +19,13 @@ def command(out: Path, live: bool, no_browser: bool) -> None:
 
     note(_("This flight is simulated. It shows how the tool works, not how well it finds real disease."))
     if live:
-        from cocoascout.cli.watching import attend
+        from cocoascout.cli.watching import run_watch
         from cocoascout.jobs.live_demo import watched_demo
 
         with ExitStack() as stack:
             with progress_bars() as progress:
                 watch, folder = stack.enter_context(watched_demo(out, progress))
-            attend(watch, folder, port=None, browser=not no_browser)
+            run_watch(watch, folder, port=None, browser=not no_browser)
         return
     flight, plots = write_demo(out)
     with progress_bars() as progress:

@@ -13,7 +13,7 @@ from cocoascout.missions.options import CardOptions
 
 if TYPE_CHECKING:
     from cocoascout.jobs.inspect import FlightCheck
-    from cocoascout.missions.ledger import FileReport
+    from cocoascout.missions.file_outcomes import FileReport
 
 FILES_LISTED = 30
 NAMES_PER_REASON = 3

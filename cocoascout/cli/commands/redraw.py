@@ -18,7 +18,7 @@ def command(results: Path, plots: Path | None, rules: Path | None, no_names: boo
     from cocoascout.readers.plot_files import read_plots
     from cocoascout.readers.rules_file import read_rules
     from cocoascout.results.folder import ResultsFolder
-    from cocoascout.results.rendering import MAP_FILE, SHARED_MAP_FILE
+    from cocoascout.results.outputs import MAP_FILE, SHARED_MAP_FILE
 
     folder = ResultsFolder(results)
     new_plots, new_rules = read_plots(plots) if plots else None, read_rules(rules) if rules else None

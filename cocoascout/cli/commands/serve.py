@@ -24,8 +24,8 @@ def command(home: Path, host: str, port: int | None, token: str | None, no_brows
     It needs no internet, and only this computer can reach it unless --host says otherwise. Ctrl-C stops it; uploads
     and jobs carry on at the next start.
     """
+    from cocoascout.web.access import Access
     from cocoascout.web.app import running
-    from cocoascout.web.guard import Access
 
     home, access = home.expanduser(), Access.on(host, token)
     with suppress(KeyboardInterrupt), running(home, access, port) as url:

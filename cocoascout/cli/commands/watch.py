@@ -42,10 +42,10 @@ def command(
     in real time. To keep a password off the command line, put the URL in COCOASCOUT_VIDEO. Ctrl-C ends the watch and
     writes the results.
     """
-    from cocoascout.cli.watching import attend
-    from cocoascout.stream.watch import Settings, Watch
+    from cocoascout.cli.watching import run_watch
+    from cocoascout.stream.watch import Watch, WatchSettings
 
     lens = CardOptions(focal_35mm=focal_35mm, hfov_deg=hfov)
     with progress_bars() as progress:
-        watch = Watch(Settings(url, mavlink, udp, plots, rules, model, lens), progress)
-    attend(watch, out, port=port, browser=not no_browser)
+        watch = Watch(WatchSettings(url, mavlink, udp, plots, rules, model, lens), progress)
+    run_watch(watch, out, port=port, browser=not no_browser)

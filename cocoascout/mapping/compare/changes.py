@@ -14,7 +14,7 @@ from cocoascout.core.geo import Grid
 from cocoascout.field.outbreaks import CROWN_M2, SPECK_M2, deepest_point
 from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
 from cocoascout.field.suspects import Status, Suspect
-from cocoascout.mapping.compare.ground import Ground
+from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import Placed
 
 CELL_M = 0.5
@@ -47,7 +47,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ComparedSurvey:
     """One side of a comparison."""
 
     evidence: Evidence
@@ -86,7 +86,7 @@ class Change:
         )
 
 
-def find_changes(before: Survey, after: Survey, felling_m: Mapping[Ground, Shape]) -> list[Change]:
+def find_changes(before: ComparedSurvey, after: ComparedSurvey, felling_m: Mapping[Ground, Shape]) -> list[Change]:
     """In removal zones the audit overrules the model, which may take litter for dead canopy or miss a dead tree."""
     tolerance_m = EDGE_M + max(placed.error_m for placed in after.sites)
     old = [o for o in before.outlines if o.suspect.status != Status.REJECTED]
@@ -115,8 +115,8 @@ def _beyond(outline: Outline, ignored_m: Shape) -> Shape:
 def _judge(
     was: Sequence[Outline],
     now: Sequence[Outline],
-    before: Survey,
-    after: Survey,
+    before: ComparedSurvey,
+    after: ComparedSurvey,
     felling_m: Mapping[Ground, Shape],
     tolerance_m: float,
 ) -> Change:

@@ -14,19 +14,19 @@ from cocoascout.field.shapes import Shape, merged, polygons, to_metres
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
-from cocoascout.mapping.compare.changes import Change, Outline, Survey, find_changes
+from cocoascout.mapping.compare.changes import Change, ComparedSurvey, Outline, find_changes
 from cocoascout.mapping.compare.felling import Audit, plantable, sort_ground
-from cocoascout.mapping.compare.ground import Ground
+from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import GPS_ERROR_M, Placed, register
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SurveyComparison:
     """Shapes are in the metres of `frame`."""
 
     frame: LocalFrame
-    before: Survey
-    after: Survey
+    before: ComparedSurvey
+    after: ComparedSurvey
     changes: Sequence[Change]
     audits: Sequence[Audit]
     compared_m: Shape
@@ -36,7 +36,7 @@ class Comparison:
     notes: Sequence[Message]
 
 
-def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> Comparison:
+def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> SurveyComparison:
     if before.closeups or after.closeups:
         raise UserError("Close-ups cannot be compared. Choose two surveys flown above the canopy.")
     if not merged([extent(site) for site in before.sites]).intersects(merged([extent(site) for site in after.sites])):
@@ -55,7 +55,7 @@ def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> 
     judged_after_m = merged([felling_m[Ground.CLEARED], *(_to_common(part, moved) for part in polygons(now.judged))])
     farm_m = to_metres(frame, merged([areas.plot.shape for areas in was.plots])) & judged_before_m
     missed_m = (farm_m if farm_m.area else judged_before_m) - judged_after_m
-    return Comparison(
+    return SurveyComparison(
         frame,
         earlier,
         later,
@@ -67,9 +67,9 @@ def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> 
     )
 
 
-def _survey(evidence: Evidence, findings: Findings, sites: Sequence[Placed]) -> Survey:
+def _survey(evidence: Evidence, findings: Findings, sites: Sequence[Placed]) -> ComparedSurvey:
     outlines = [Outline(suspect, _to_common(suspect.outline, sites)) for suspect in findings.suspects]
-    return Survey(evidence, sites, outlines, findings.threshold)
+    return ComparedSurvey(evidence, sites, outlines, findings.threshold)
 
 
 def _to_common(shape: Shape, sites: Sequence[Placed]) -> Shape:
@@ -77,7 +77,7 @@ def _to_common(shape: Shape, sites: Sequence[Placed]) -> Shape:
     return shapely.make_valid(shapely.transform(to_metres(placed.site.frame, shape), placed.to_common))
 
 
-def _audit(zone: Shape, was: Findings, frame: LocalFrame, later: Survey) -> Audit:
+def _audit(zone: Shape, was: Findings, frame: LocalFrame, later: ComparedSurvey) -> Audit:
     ids = [s.id for s in was.suspects if s.status == Status.CONFIRMED and s.outline.intersects(zone)]
     zone_m = to_metres(frame, zone)
     replant_m = merged(to_metres(frame, was.ground(Kind.REPLANT, Status.CONFIRMED)) & zone_m)

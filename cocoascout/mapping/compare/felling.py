@@ -12,7 +12,7 @@ from cocoascout.core.arrays import Rgb
 from cocoascout.core.evidence import View
 from cocoascout.core.geo import Grid
 from cocoascout.field.shapes import NOTHING, Shape, grown, merged, polygons, traced
-from cocoascout.mapping.compare.ground import CONTEXT_CELLS, M_PER_PX, PX_PER_CELL, Ground, look_at
+from cocoascout.mapping.compare.open_ground import CONTEXT_CELLS, M_PER_PX, PX_PER_CELL, Ground, look_at
 from cocoascout.mapping.compare.register import Placed
 
 OUTLINE_M = 0.5

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from cocoascout.core.i18n import Message, _
 from cocoascout.mapping.compare.changes import Trend
-from cocoascout.mapping.compare.comparison import Comparison
+from cocoascout.mapping.compare.comparison import SurveyComparison
 from cocoascout.mapping.compare.felling import Outcome
-from cocoascout.mapping.compare.ground import Ground
+from cocoascout.mapping.compare.open_ground import Ground
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ OUTCOMES = {
 }
 
 
-def describe(comparison: Comparison) -> Iterator[str]:
+def describe(comparison: SurveyComparison) -> Iterator[str]:
     """Lines for a terminal."""
     yield _(
         "Compared: {compared:.2f} ha. Not seen again: {missed:.2f} ha.",

@@ -13,20 +13,20 @@ from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import area_m2, merged, polygons, tidy
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind, Zone, draw_zones
+from cocoascout.mapping.district.counting_once import MergedOutbreak, merge_outbreaks
 from cocoascout.mapping.district.flights import Flight
-from cocoascout.mapping.district.merge import Outbreak, merge_outbreaks
 
 SLIVER_M2 = 1.0
 
 
 @dataclass(frozen=True)
-class Row:
+class PlotRow:
     """A line of the table by plot. A flight that touches no plot stands for one."""
 
     areas: PlotAreas
     flights: Sequence[Flight]
     """Those that photographed it, the one that saw most first."""
-    outbreaks: Sequence[Outbreak]
+    outbreaks: Sequence[MergedOutbreak]
     """Each is counted in one plot, which holds its deepest point. Its hectares go to the plots that they lie in."""
 
     def count(self, status: Status) -> int:
@@ -38,9 +38,9 @@ class District:
     name: str
     flights: Sequence[Flight]
     failures: Mapping[str, Message]
-    outbreaks: Sequence[Outbreak]
+    outbreaks: Sequence[MergedOutbreak]
     zones: Sequence[Zone]
-    rows: Sequence[Row]
+    rows: Sequence[PlotRow]
     """The worst first."""
 
 
@@ -67,17 +67,19 @@ def combine(name: str, flights: Sequence[Flight], plots: Sequence[Plot], failure
     zones = draw_zones([outbreak.suspect for outbreak in outbreaks], rules)
     zones += [Zone(Kind.UNSEEN, None, part) for part in unseen[area_m2(unseen) >= SLIVER_M2]]
     rows = sorted(
-        map(Row, plot_areas(plots, zones), flown_by, held),
+        map(PlotRow, plot_areas(plots, zones), flown_by, held),
         key=lambda row: (-row.count(Status.CONFIRMED), -row.areas.hectares[Kind.REMOVAL], row.areas.plot.label),
     )
     return District(name, flights, failures, outbreaks, zones, rows)
 
 
-def _by_plot(outbreaks: Sequence[Outbreak], plots: Sequence[Plot]) -> tuple[list[Outbreak], list[list[Outbreak]]]:
+def _by_plot(
+    outbreaks: Sequence[MergedOutbreak], plots: Sequence[Plot]
+) -> tuple[list[MergedOutbreak], list[list[MergedOutbreak]]]:
     """The outbreaks with their plots named, and each plot's own."""
     tree = shapely.STRtree([plot.shape for plot in plots])
-    named: list[Outbreak] = []
-    held: list[list[Outbreak]] = [[] for _plot in plots]
+    named: list[MergedOutbreak] = []
+    held: list[list[MergedOutbreak]] = [[] for _plot in plots]
     for outbreak in outbreaks:
         holders = sorted(tree.query(shapely.Point(outbreak.suspect.lonlat), "intersects"))
         # Where plots overlap, as the ground of two flights may, its own flight's comes first.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import shapely
 
 from cocoascout.core.evidence import Cover, Evidence
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.plots import Plot
-from cocoascout.field.record import FieldRecord
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape, merged, polygons, traced
 from cocoascout.field.suspects import Status, Suspect, list_places
-from cocoascout.mapping.exports.tables import flown_on
+from cocoascout.mapping.exports.data_files import flown_on
 
 ROUGH_M = 0.9
 """Takes the steps out of an outline traced along cells."""

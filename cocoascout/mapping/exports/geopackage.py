@@ -11,7 +11,7 @@ from cocoascout.core.gdal import gdal_options
 from cocoascout.field.findings import Findings
 from cocoascout.field.shapes import Shape, polygons
 from cocoascout.field.zones import Kind
-from cocoascout.mapping.exports.tables import SUSPECT_COLUMNS
+from cocoascout.mapping.exports.data_files import SUSPECT_COLUMNS
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

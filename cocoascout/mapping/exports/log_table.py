@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import shapely
 
-from cocoascout.field.events import Event
-from cocoascout.field.log import LogEntry, standing
-from cocoascout.field.record import EntryKind, FieldRecord, rules_from
+from cocoascout.field.log.entries import LogEntry, standing
+from cocoascout.field.log.events import Event
+from cocoascout.field.log.record import EntryKind, FieldRecord, rules_from
 from cocoascout.field.shapes import area_m2
-from cocoascout.mapping.exports.tables import as_csv
+from cocoascout.mapping.exports.data_files import as_csv
 
 COLUMNS = (
     *("entry", "kind", "place", "stands", "visited", "entered", "by", "trees", "lat", "lon", "cause", "note"),

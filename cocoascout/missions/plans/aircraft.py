@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cocoascout.core.camera import Camera
 from cocoascout.core.errors import UserError
+from cocoascout.core.numbers import parse_number
 from cocoascout.core.tables import fold
 
 
@@ -44,4 +45,4 @@ def find_aircraft(text: str) -> Aircraft:
             names=", ".join(AIRCRAFT),
         )
     short_px, long_px = sorted(map(int, numbers.group(1, 2)))
-    return Aircraft(Camera.from_35mm(long_px, short_px, float(numbers[3].replace(",", "."))))
+    return Aircraft(Camera.from_35mm(long_px, short_px, parse_number(numbers[3])))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import replacing
-from cocoascout.missions.plans import mavlink, wpml
+from cocoascout.missions.plans import mavlink_missions, wpml
 from cocoascout.missions.plans.pattern import Pattern
 from cocoascout.missions.plans.sorties import Sortie
 
@@ -17,7 +17,11 @@ class Format:
     waypoint_per_photo: bool = False
 
 
-FORMATS = {".kmz": Format(wpml.kmz, True), ".plan": Format(mavlink.qgc_plan), ".waypoints": Format(mavlink.waypoints)}
+FORMATS = {
+    ".kmz": Format(wpml.kmz, True),
+    ".plan": Format(mavlink_missions.qgc_plan),
+    ".waypoints": Format(mavlink_missions.waypoints),
+}
 
 
 def format_of(path: Path) -> Format:

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.missions.plans.aircraft import Aircraft
 
-CANOPY_M = 6.0
 LOWEST_M = 60.0
 """Shade trees reach 50 m."""
 HIGHEST_M = 120.0
@@ -69,9 +69,9 @@ def choose_pattern(
 ) -> Pattern:
     """Unless a height is given, the safe one that comes nearest to the wanted resolution."""
     camera = aircraft.camera
-    ideal_m = math.floor(CANOPY_M + wanted_m_per_px * camera.focal_px)
+    ideal_m = math.floor(USUAL_CANOPY_M + wanted_m_per_px * camera.focal_px)
     height_m = options.height_above_takeoff_m or min(max(ideal_m, LOWEST_M), USUAL_CEILING_M)
-    m_per_px = (height_m - CANOPY_M) / camera.focal_px
+    m_per_px = (height_m - USUAL_CANOPY_M) / camera.focal_px
     if m_per_px > coarsest_m_per_px:
         raise UserError(
             "From {height:g} m this camera gives {given:.1f} cm a pixel, and the model needs {needed:.1f} or finer. "

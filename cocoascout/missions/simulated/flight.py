@@ -11,11 +11,10 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import Camera, Pose, to_ground
 from cocoascout.core.frames import Fix
 from cocoascout.core.geo import Grid, LocalFrame
-from cocoascout.core.surface import Surface
+from cocoascout.core.surface import USUAL_CANOPY_M, Surface
 from cocoascout.missions.simulated.farm import Farm
 
 FOCAL_35MM = 24
-CANOPY_ABOVE_TAKEOFF_M = 6.0
 TAKEOFF_ALTITUDE_M = 210.0
 SLOPE_EAST_NORTH = (0.04, -0.02)
 STRIP_SPACING = 0.27
@@ -54,11 +53,11 @@ class SimulatedFlight:
     @cached_property
     def surface(self) -> Surface:
         grid = Grid(-2000, 2000, 2000, 2, 2)
-        return Surface(grid, CANOPY_ABOVE_TAKEOFF_M + grid.centres() @ SLOPE_EAST_NORTH)
+        return Surface(grid, USUAL_CANOPY_M + grid.centres() @ SLOPE_EAST_NORTH)
 
     @property
     def m_per_px(self) -> float:
-        return (self.height_above_takeoff_m - CANOPY_ABOVE_TAKEOFF_M) / self.camera.focal_px
+        return (self.height_above_takeoff_m - USUAL_CANOPY_M) / self.camera.focal_px
 
     @property
     def duration_s(self) -> float:

@@ -20,17 +20,17 @@ HIT_IOU = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class BoxedPicture:
     path: Path
     group: str
     box_px: Array
     label: Array
 
 
-Found = tuple[Frame, Detections]
+Found = tuple[BoxedPicture, Detections]
 
 
-def frames_of(data: Dataset, rows: Array) -> list[Frame]:
+def frames_of(data: Dataset, rows: Array) -> list[BoxedPicture]:
     """Healthy crowns are background to a detector, so their boxes are dropped."""
     by_path: dict[Path, list[int]] = {}
     for row in rows:
@@ -39,16 +39,16 @@ def frames_of(data: Dataset, rows: Array) -> list[Frame]:
     for path, members in by_path.items():
         sick = np.array(members)[data.labels[members] > 0]
         box_px = np.array([example.box_px for example in data.at(sick)]).reshape(-1, 4)
-        frames.append(Frame(path, data.groups[members[0]], box_px, data.labels[sick]))
+        frames.append(BoxedPicture(path, data.groups[members[0]], box_px, data.labels[sick]))
     return frames
 
 
-def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[Frame]) -> list[Found]:
+def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[BoxedPicture]) -> list[Found]:
     network = Session(graph)
     return list(ordered_map(lambda frame: (frame, detect(network, read_picture(frame.path), settings)), frames))
 
 
-def _hits(frame: Frame, found: Detections, label: int, by_centre: bool = False) -> tuple[Array, Array, int]:
+def _hits(frame: BoxedPicture, found: Detections, label: int, by_centre: bool = False) -> tuple[Array, Array, int]:
     """Of one class (0 for any): each detection's score, whether it is first on a true box, and the true boxes."""
     truth = frame.box_px[(frame.label == label) | (label == 0)]
     mine = (found.label == label) | (label == 0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
+from cocoascout.core.frames import Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.core.tables import Row, fold, read_table
@@ -29,7 +30,7 @@ BoxPx = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledPicture:
     path: Path
     label: str
     group: str = ""
@@ -42,15 +43,9 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Skipped:
-    file: str
-    reason: Message
-
-
-@dataclass(frozen=True)
 class Dataset:
     name: str
-    examples: tuple[Example, ...]
+    examples: tuple[LabelledPicture, ...]
     classes: tuple[str, ...]
     """The healthy class comes first."""
     skipped: tuple[Skipped, ...] = ()
@@ -73,7 +68,7 @@ class Dataset:
     def rows(self) -> Array:
         return np.arange(len(self.examples))
 
-    def at(self, rows: Array) -> list[Example]:
+    def at(self, rows: Array) -> list[LabelledPicture]:
         return [self.examples[row] for row in rows]
 
     @property
@@ -133,7 +128,7 @@ def _name(source: Path) -> str:
     return (source.resolve().parent if source.name in TABLES else source.resolve()).name
 
 
-def _read(source: Path, progress: Progress) -> tuple[list[Example], list[Skipped], list[str]]:
+def _read(source: Path, progress: Progress) -> tuple[list[LabelledPicture], list[Skipped], list[str]]:
     """The usable examples, those left out, and every class named, even an empty one."""
     table = source if source.is_file() else next((source / n for n in TABLES if (source / n).is_file()), None)
     if table:
@@ -162,12 +157,12 @@ def _usual_spellings(names: Sequence[str]) -> dict[str, str]:
     return {fold(name): name for name, _count in reversed(Counter(names).most_common()) if fold(name)}
 
 
-def _from_folder(path: Path, folder: Path) -> Example:
+def _from_folder(path: Path, folder: Path) -> LabelledPicture:
     within = path.relative_to(folder).parts
-    return Example(path, folder.name, within[0] if len(within) > 1 else "")
+    return LabelledPicture(path, folder.name, within[0] if len(within) > 1 else "")
 
 
-def _from_row(row: Row, folder: Path) -> Example:
+def _from_row(row: Row, folder: Path) -> LabelledPicture:
     x0, y0, x1, y1 = edges = [row.number(edge) for edge in EDGES]
     box_px = None
     if x0 is not None and y0 is not None and x1 is not None and y1 is not None and x0 < x1 and y0 < y1:
@@ -180,10 +175,10 @@ def _from_row(row: Row, folder: Path) -> Example:
         )
     group = next(filter(None, (row[column] for column in GROUPS)), "")
     path = folder / row["file"].replace("\\", "/")
-    return Example(path, row["label"], group, box_px, row["part"].casefold(), row["duplicate_group"])
+    return LabelledPicture(path, row["label"], group, box_px, row["part"].casefold(), row["duplicate_group"])
 
 
-def _usable(listed: Sequence[Example], progress: Progress) -> tuple[list[Example], list[Skipped]]:
+def _usable(listed: Sequence[LabelledPicture], progress: Progress) -> tuple[list[LabelledPicture], list[Skipped]]:
     found = inspect_pictures(list(dict.fromkeys(example.path for example in listed)), progress)
     boxes = any(example.box_px for example in listed)
     labels: dict[object, set[str]] = {}
@@ -191,7 +186,7 @@ def _usable(listed: Sequence[Example], progress: Progress) -> tuple[list[Example
         if isinstance(picture := found[example.path], Inspection) and example.label:
             labels.setdefault((picture.sha256, example.box_px), set()).add(example.label)
 
-    kept: dict[object, Example] = {}
+    kept: dict[object, LabelledPicture] = {}
     skipped = []
     for example in listed:
         picture, name = found[example.path], example.path.name

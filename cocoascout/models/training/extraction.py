@@ -18,7 +18,7 @@ from cocoascout.models.backbones import BACKBONES, PREPARATION, backbone_graph
 from cocoascout.models.features import GCC, Network, Part, Preprocessing, gcc_network, outputs_for, pooled
 from cocoascout.models.runtime import Session
 from cocoascout.models.training.augment import jittered, turned
-from cocoascout.models.training.dataset import Example
+from cocoascout.models.training.dataset import LabelledPicture
 from cocoascout.models.training.recipes import Recipe
 from cocoascout.models.training.views import input_of
 from cocoascout.models.weights import cache_folder
@@ -42,7 +42,7 @@ def part_graph(part: Part, size_px: int, int8: bool, progress: Progress) -> byte
     return onnx_tools.quantised(graph) if int8 else graph
 
 
-def _key(example: Example, part: Part, settings: Preprocessing, view: object, int8: bool) -> bytes:
+def _key(example: LabelledPicture, part: Part, settings: Preprocessing, view: object, int8: bool) -> bytes:
     assert example.picture
     picture = (example.picture.sha256, example.box_px and (example.box_px, settings.tile_px), view)
     run = (settings.size_px, settings.clahe_block_px, part.backbone, part.outputs, int8 and PREPARATION)
@@ -50,7 +50,7 @@ def _key(example: Example, part: Part, settings: Preprocessing, view: object, in
 
 
 def part_features(
-    examples: Sequence[Example], part: Part, recipe: Recipe, views: int, int8: bool, progress: Progress
+    examples: Sequence[LabelledPicture], part: Part, recipe: Recipe, views: int, int8: bool, progress: Progress
 ) -> Array:
     """Of shape (examples, views, features). View 0 is the picture as it is."""
     settings = recipe.preprocessing

@@ -16,7 +16,7 @@ from cocoascout.models import onnx_tools
 from cocoascout.models.runtime import Session
 from cocoascout.models.training import torch_export
 from cocoascout.models.training.augment import turned
-from cocoascout.models.training.dataset import Dataset, Example
+from cocoascout.models.training.dataset import Dataset, LabelledPicture
 from cocoascout.models.training.fitted import Fitted
 from cocoascout.models.training.head import Dense, Head
 from cocoascout.models.training.recipes import SMALL_CNN, Recipe
@@ -41,7 +41,7 @@ class FineTuner:
     def __init__(self, data: Dataset, recipe: Recipe, progress: Progress) -> None:
         self._data, self._recipe, self._progress = data, recipe, progress
 
-    def _pictures(self, examples: Sequence[Example]) -> Iterator[Array]:
+    def _pictures(self, examples: Sequence[LabelledPicture]) -> Iterator[Array]:
         return ordered_map(lambda example: input_of(example, self._recipe.preprocessing), examples)
 
     def _batch(self, rows: Array, turns: Array) -> Batch:
@@ -85,7 +85,7 @@ class FineTuner:
         def graph(index: int, int8: bool) -> bytes:
             return onnx_tools.quantised(exported) if int8 else exported
 
-        def features(examples: Sequence[Example], int8: bool) -> Array:
+        def features(examples: Sequence[LabelledPicture], int8: bool) -> Array:
             network = Session(graph(0, int8))
             return np.vstack([network(picture[None])[0] for picture in self._pictures(examples)])
 

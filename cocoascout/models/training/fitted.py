@@ -7,14 +7,14 @@ from typing import Protocol
 from cocoascout.core.arrays import Array
 from cocoascout.models.onnx_tools import quantised
 from cocoascout.models.runtime import Session
-from cocoascout.models.training.dataset import Example
+from cocoascout.models.training.dataset import LabelledPicture
 from cocoascout.models.training.head import Head
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     head: Head
-    features: Callable[[Sequence[Example], bool], Array]
+    features: Callable[[Sequence[LabelledPicture], bool], Array]
     """Of examples as they are; the flag asks for 8-bit networks."""
     graph: Callable[[int, bool], bytes]
     """The network of the part at this index; the flag asks for 8 bits."""
@@ -25,7 +25,7 @@ class Fitted:
         graph = self.head.to_onnx(features)
         return quantised(graph) if int8 else graph
 
-    def predict(self, examples: Sequence[Example], int8: bool = False) -> Array:
+    def predict(self, examples: Sequence[LabelledPicture], int8: bool = False) -> Array:
         features = self.features(examples, int8)
         return Session(self.head_graph(features, int8))(features)[0] if int8 else self.head.predict(features)
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.progress import Progress
-from cocoascout.models.training.dataset import Dataset, Example
+from cocoascout.models.training.dataset import Dataset, LabelledPicture
 from cocoascout.models.training.extraction import part_features, part_graph
 from cocoascout.models.training.fitted import Fitted
 from cocoascout.models.training.head import Head, balanced, fit_head, fit_sharpness, log_loss, sharpened
-from cocoascout.models.training.recipes import Choice, Recipe
+from cocoascout.models.training.recipes import HeadChoice, Recipe
 from cocoascout.models.training.splits import folds, sample
 
 MAX_ROWS = 10_000
@@ -32,13 +32,13 @@ class FrozenLearner:
         choice = self._best(rows) if choose and len(choices) > 1 else choices[0]
         return Fitted(self._fit(rows, choice), self._extract, self._graph, str(choice) if len(choices) > 1 else "")
 
-    def _extract(self, examples: Sequence[Example], int8: bool) -> Array:
+    def _extract(self, examples: Sequence[LabelledPicture], int8: bool) -> Array:
         return np.hstack([part_features(examples, p, self._recipe, 1, int8, self._progress)[:, 0] for p in self._parts])
 
     def _graph(self, index: int, int8: bool) -> bytes:
         return part_graph(self._parts[index], self._recipe.preprocessing.size_px, int8, self._progress)
 
-    def _fit(self, rows: Array, choice: Choice) -> Head:
+    def _fit(self, rows: Array, choice: HeadChoice) -> Head:
         data, views = self._data, self._features.shape[1]
         rows = sample(rows, data.labels, MAX_ROWS, np.random.default_rng(self._recipe.seed))
         labels = data.labels[rows]
@@ -55,14 +55,14 @@ class FrozenLearner:
             self._recipe.seed,
         )
 
-    def _best(self, rows: Array) -> Choice:
+    def _best(self, rows: Array) -> HeadChoice:
         """By how well each predicts groups left out from among these rows."""
         inner = folds(rows, self._data.labels, self._data.groups, INNER_FOLDS, self._recipe.seed)
         if not inner:
             return self._recipe.choices[0]
         labels = self._data.labels[np.concatenate([test for _train, test in inner])]
 
-        def loss(choice: Choice) -> float:
+        def loss(choice: HeadChoice) -> float:
             left_out = np.vstack([self._fit(train, choice).predict(self._features[test, 0]) for train, test in inner])
             return log_loss(sharpened(left_out, fit_sharpness(left_out, labels)), labels)
 

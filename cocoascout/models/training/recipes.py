@@ -14,7 +14,7 @@ SMALL_CNN = "small_cnn"
 
 
 @dataclass(frozen=True)
-class Choice:
+class HeadChoice:
     """Settings for the head. Where a recipe has several, the training groups alone choose among them."""
 
     head: HeadSettings
@@ -32,7 +32,7 @@ class Recipe:
     description: str
     path: Literal["frozen", "finetune", "boxes"]
     preprocessing: Preprocessing
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[HeadChoice, ...] = ()
     views: int = 8
     """Of each training picture, on the frozen path: the flips and quarter turns or, with `jitter`, random ones."""
     jitter: bool = False
@@ -46,7 +46,7 @@ class Recipe:
 def _grid(name: str, backbone: str, member: str) -> Recipe:
     about = f"Kouassi et al. 2025, comparison grid: CLAHE, {backbone} and {member}."
     settings = Preprocessing(224, (Part(backbone),), clahe_block_px=256)
-    return Recipe(f"grid-{name}-{member}", about, "frozen", settings, (Choice(HeadSettings((member,))),))
+    return Recipe(f"grid-{name}-{member}", about, "frozen", settings, (HeadChoice(HeadSettings((member,))),))
 
 
 def _kim(name: str, backbone: str) -> Recipe:
@@ -62,8 +62,8 @@ _RECIPES = (
         "frozen",
         Preprocessing(560, (Part("dinov2_small", ("cls11", "map8")), Part("mobilenetv3", ("map3",)), Part(GCC))),
         (
-            *(Choice(replace(_SOFT_SVM, c=c), balance) for c in (10, 3) for balance in (0.5, 0, 1)),
-            Choice(replace(_SOFT_SVM, gamma=1), 0.5),
+            *(HeadChoice(replace(_SOFT_SVM, c=c), balance) for c in (10, 3) for balance in (0.5, 0, 1)),
+            HeadChoice(replace(_SOFT_SVM, gamma=1), 0.5),
         ),
         views=2,
         jitter=True,
@@ -74,7 +74,7 @@ _RECIPES = (
         "Kouassi et al. 2025: CLAHE on 256 px blocks, DenseNet121 beside DeiT-tiny, SVM and LightGBM.",
         "frozen",
         Preprocessing(224, (Part("densenet121"), Part("deit_tiny")), clahe_block_px=256),
-        (Choice(HeadSettings(("svm", "lightgbm"))),),
+        (HeadChoice(HeadSettings(("svm", "lightgbm"))),),
     ),
     *(
         _grid(name, backbone, member)
@@ -93,7 +93,7 @@ _RECIPES = (
         "GCC-ViT-SVM: DeiT-tiny features and the green chromatic coordinate, under an SVM.",
         "frozen",
         Preprocessing(224, (Part("deit_tiny"), Part(GCC, emphasis=2))),
-        (Choice(HeadSettings(("svm",), c=10, gamma=0.25)),),
+        (HeadChoice(HeadSettings(("svm",), c=10, gamma=0.25)),),
     ),
     _kim("mobilenet", "mobilenetv3"),
     _kim("resnet50v2", "resnetv2_50.a1h_in1k"),

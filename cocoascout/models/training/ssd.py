@@ -16,7 +16,7 @@ from cocoascout.models.detector import PADDED_TO_PX, SIZES, STRIDES_PX, Detector
 from cocoascout.models.pictures import read_picture, scaled
 from cocoascout.models.training import torch_export
 from cocoascout.models.training.augment import turned
-from cocoascout.models.training.boxes import Frame
+from cocoascout.models.training.boxes import BoxedPicture
 from cocoascout.models.training.recipes import Recipe
 from cocoascout.models.training.torch_loop import Batch, in_batches, optimise
 
@@ -71,7 +71,7 @@ def turned_boxes(box_px: Array, side_px: int, turn: int) -> Array:
     return np.column_stack([x0, y0, x1, y1])
 
 
-def _crop(frame: Frame, side_px: int, defaults: Array, random: np.random.Generator) -> Batch:
+def _crop(frame: BoxedPicture, side_px: int, defaults: Array, random: np.random.Generator) -> Batch:
     """A random square of a frame, with the class and the offsets that each default box should give."""
     zoom = MAX_ZOOM ** random.uniform(-1, 1)
     rgb, frame = scaled(read_picture(frame.path), zoom), replace(frame, box_px=frame.box_px * zoom)
@@ -97,7 +97,7 @@ def _crop(frame: Frame, side_px: int, defaults: Array, random: np.random.Generat
 
 
 def train_detector(
-    frames: Sequence[Frame], classes: int, settings: DetectorSettings, recipe: Recipe, progress: Progress
+    frames: Sequence[BoxedPicture], classes: int, settings: DetectorSettings, recipe: Recipe, progress: Progress
 ) -> bytes:
     torch.manual_seed(recipe.seed)
     random = np.random.default_rng(recipe.seed)

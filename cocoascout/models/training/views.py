@@ -12,7 +12,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.scoring import Box
 from cocoascout.models.features import Preprocessing, prepared
 from cocoascout.models.pictures import read_picture, tile_at
-from cocoascout.models.training.dataset import Dataset, Example
+from cocoascout.models.training.dataset import Dataset, LabelledPicture
 
 TILE_OVER_BOX = 1.5
 TRIES_PER_TILE = 10
@@ -24,7 +24,7 @@ def _frame(path: Path, sha256: str) -> Rgb:
     return read_picture(path)
 
 
-def tile_box(example: Example, tile_px: int) -> Box | None:
+def tile_box(example: LabelledPicture, tile_px: int) -> Box | None:
     if example.box_px is None:
         return None
     x0, y0, x1, y1 = example.box_px
@@ -32,7 +32,7 @@ def tile_box(example: Example, tile_px: int) -> Box | None:
     return left, top, left + tile_px, top + tile_px
 
 
-def picture_of(example: Example, tile_px: int = 0) -> Rgb:
+def picture_of(example: LabelledPicture, tile_px: int = 0) -> Rgb:
     box_px = tile_box(example, tile_px)
     if box_px is None:
         return read_picture(example.path)
@@ -42,11 +42,11 @@ def picture_of(example: Example, tile_px: int = 0) -> Rgb:
     )
 
 
-def input_of(example: Example, settings: Preprocessing) -> Rgb:
+def input_of(example: LabelledPicture, settings: Preprocessing) -> Rgb:
     return prepared(picture_of(example, settings.tile_px), settings)
 
 
-def typical_box_px(examples: Sequence[Example]) -> float:
+def typical_box_px(examples: Sequence[LabelledPicture]) -> float:
     boxes = np.array([example.box_px for example in examples])
     return float(np.median(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1))))
 
@@ -62,7 +62,7 @@ def with_background(data: Dataset, tile_px: int, seed: int) -> Dataset:
     """Where only sick crowns were boxed, add twice as many healthy tiles, taken clear of every box."""
     if not data.has_boxes or 0 in data.labels:
         return data
-    frames: dict[object, list[Example]] = {}
+    frames: dict[object, list[LabelledPicture]] = {}
     for example in data.examples:
         frames.setdefault(example.picture, []).append(example)
     random, examples = np.random.default_rng(seed), []

@@ -12,11 +12,11 @@ from cocoascout.core.evidence import Cover, View
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.core.surface import Surface
-from cocoascout.results.records import Layout
+from cocoascout.core.surface import USUAL_CANOPY_M, Surface
+from cocoascout.results.stored_work import Layout
 from cocoascout.survey.align.links import Links
 from cocoascout.survey.align.solve import HEIGHT_RANGE_M, Solution, solve
-from cocoascout.survey.sample import ASSUMED_CANOPY_M, ASSUMED_HEIGHT_M, positions_m
+from cocoascout.survey.sample import ASSUMED_HEIGHT_M, positions_m
 
 TAGGED_DOUBT = 0.35
 """A compass, a gimbal and a guessed height together misplace a corner by about this share of its distance."""
@@ -28,11 +28,11 @@ def lay_out(site: LocalFrame, frames: Sequence[Frame], links: Links) -> Layout:
     if solution:
         solution, assumptions = _above_takeoff(solution, frames)
     else:
-        solution = Solution({}, Surface.level(ASSUMED_CANOPY_M))
+        solution = Solution({}, Surface.level(USUAL_CANOPY_M))
         assumptions = [
             Message(
                 "No pictures could be aligned, so the canopy is taken as level and {height} m above take-off.",
-                height=round(ASSUMED_CANOPY_M),
+                height=round(USUAL_CANOPY_M),
             )
         ]
     views = []

@@ -15,9 +15,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 from cocoascout.core.numbers import parse_number
 from cocoascout.missions.options import CardOptions
-from cocoascout.web.guard import Access, is_at_this_computer
+from cocoascout.web.access import Access, is_at_this_computer
+from cocoascout.web.base_app import create_base_app
 from cocoascout.web.live.state import state_of
-from cocoascout.web.shell import create_shell
 
 if TYPE_CHECKING:
     from cocoascout.stream.watch import Watch
@@ -26,7 +26,7 @@ MAX_NAME = 80
 
 
 @dataclass
-class Desk:
+class CurrentWatch:
     """Holds the current watch."""
 
     new_results: Callable[[str], Path] | None = None
@@ -43,32 +43,32 @@ class Desk:
 
 def live_app(watch: "Watch", access: Access) -> Flask:
     """The live page alone."""
-    app = create_shell(access)
-    app.register_blueprint(live_blueprint(Desk(watch=watch)))
+    app = create_base_app(access)
+    app.register_blueprint(live_blueprint(CurrentWatch(watch=watch)))
     app.add_url_rule("/", "home", lambda: redirect("/live/"))
     return app
 
 
-def live_blueprint(desk: Desk) -> Blueprint:
+def live_blueprint(current_watch: CurrentWatch) -> Blueprint:
     live = Blueprint("live", __name__, static_folder="static", template_folder="templates", url_prefix="/live")
 
     def current() -> "Watch":
-        return desk.watch or abort(404)
+        return current_watch.watch or abort(404)
 
     @live.get("/")
     def page() -> str:
-        if desk.new_results and (desk.watch is None or desk.watch.outcome.done()):
+        if current_watch.new_results and (current_watch.watch is None or current_watch.watch.outcome.done()):
             return render_template("live/start.html")
         watch = current()
-        results = f"/surveys/{watch.out.parent.name}/" if desk.new_results else None
+        results = f"/surveys/{watch.out.parent.name}/" if current_watch.new_results else None
         return render_template("live/watch.html", watch=watch, results=results)
 
     @live.post("/start")
     def start() -> dict[str, Any]:
-        with desk.starting:
-            if desk.new_results is None or (desk.watch and not desk.watch.outcome.done()):
+        with current_watch.starting:
+            if current_watch.new_results is None or (current_watch.watch and not current_watch.watch.outcome.done()):
                 abort(409, _("A watch is already running. Stop it first."))
-            desk.watch = _start(desk.new_results)
+            current_watch.watch = _start(current_watch.new_results)
         return {}
 
     @live.post("/stop")
@@ -82,8 +82,8 @@ def live_blueprint(desk: Desk) -> Blueprint:
 
     @live.get("/frame.jpg")
     def frame() -> Response:
-        look = current().analyst.look or abort(404)
-        return Response(look.jpeg, mimetype="image/jpeg")
+        shown_frame = current().scorer.shown_frame or abort(404)
+        return Response(shown_frame.jpeg, mimetype="image/jpeg")
 
     @live.get("/layers")
     def layers() -> dict[str, Any]:
@@ -102,7 +102,7 @@ def live_blueprint(desk: Desk) -> Blueprint:
 
 
 def _start(new_results: Callable[[str], Path]) -> "Watch":
-    from cocoascout.stream.watch import Settings, Watch
+    from cocoascout.stream.watch import Watch, WatchSettings
 
     video, mavlink, focal = (request.form.get(key, "").strip() for key in ("video", "mavlink", "focal_35mm"))
     # The addresses name this computer's files, ports and network, which a visitor with the token has no say over.
@@ -115,7 +115,7 @@ def _start(new_results: Callable[[str], Path]) -> "Watch":
         plots = None
         if (upload := request.files.get("plots")) and upload.filename:
             upload.save(plots := Path(scratch, secure_filename(upload.filename) or "plots"))
-        watch = Watch(Settings(video, mavlink or None, udp="udp" in request.form, plots=plots, lens=lens))
+        watch = Watch(WatchSettings(video, mavlink or None, udp="udp" in request.form, plots=plots, lens=lens))
     name = request.form.get("name", "").strip()[:MAX_NAME] or _("Live flight")
     watch.start(new_results(name), name)
     return watch

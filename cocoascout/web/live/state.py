@@ -17,7 +17,7 @@ TRAIL_S = 20
 
 def state_of(watch: "Watch") -> dict[str, Any]:
     """Small, for the page asks several times a second. It fetches the frame and the map when their numbers change."""
-    look, video, live_map, at_s = watch.analyst.look, watch.video, watch.map, now_s()
+    shown_frame, video, live_map, at_s = watch.scorer.shown_frame, watch.video, watch.map, now_s()
     age_s = watch.telemetry.age_s
     fixes = [fix for fix in watch.telemetry.fixes_at(at_s - age_s - s for s in range(TRAIL_S)) if fix]
     return {
@@ -25,8 +25,8 @@ def state_of(watch: "Watch") -> dict[str, Any]:
         "failure": _failure(watch),
         "problems": [str(problem) for problem in watch.problems],
         "assumptions": [str(note) for note in dict.fromkeys([*watch.notes(), *live_map.evidence.assumptions])],
-        "frame": look and look.number,
-        "unjudged": look and look.unjudged and str(look.unjudged),
+        "frame": shown_frame and shown_frame.number,
+        "unjudged": shown_frame and shown_frame.unjudged and str(shown_frame.unjudged),
         "map": live_map.number,
         "health": {
             "frames_per_s": video.frames_per_s,
@@ -34,7 +34,7 @@ def state_of(watch: "Watch") -> dict[str, Any]:
             "stale": video.stale,
             "damaged": video.damaged,
             "interruptions": video.interruptions,
-            "frame_age_s": look and at_s - look.due_s,
+            "frame_age_s": shown_frame and at_s - shown_frame.due_s,
             "delay_s": watch.recorder.delay_s,
             "is_delay_measured": watch.is_delay_measured,
             "position_age_s": age_s if math.isfinite(age_s) else None,

@@ -14,10 +14,10 @@ from cocoascout.core.i18n import language
 from cocoascout.core.numbers import parse_number
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.totals import Totals
-from cocoascout.web.jobs import Queue
-from cocoascout.web.learnt import Models
-from cocoascout.web.library import Entry, Library, new_folder
-from cocoascout.web.results import OpenSurvey, folder_of, open_survey, totals_of
+from cocoascout.web.job_queue import Queue
+from cocoascout.web.learnt_models import LearntModels
+from cocoascout.web.library import Library, SavedSurvey, new_folder
+from cocoascout.web.open_survey import OpenSurvey, folder_of, open_survey, totals_of
 from cocoascout.web.uploads import safe_path
 
 MAIN_SUFFIXES = (".toml", ".shp")
@@ -33,17 +33,17 @@ def queue() -> Queue:
     return Queue(library().home)
 
 
-def models() -> Models:
-    return Models(library().home)
+def models() -> LearntModels:
+    return LearntModels(library().home)
 
 
-def entry_at(entry_id: str) -> Entry:
+def entry_at(entry_id: str) -> SavedSurvey:
     return library().surveys.find(entry_id) or abort(404)
 
 
-def idle_entry_at(entry_id: str) -> Entry:
+def idle_entry_at(entry_id: str) -> SavedSurvey:
     """For changes that must not happen under a job or a live flight."""
-    entry, job, watch = entry_at(entry_id), queue().of(entry_id), current_app.config["DESK"].watch
+    entry, job, watch = entry_at(entry_id), queue().of(entry_id), current_app.config["CURRENT_WATCH"].watch
     if (job and job.is_active) or (watch and watch.out == entry.results and not watch.outcome.done()):
         raise UserError("This survey is being processed. Wait for it to end, or cancel it.")
     return entry
@@ -63,12 +63,12 @@ def folder_at(entry_id: str) -> ResultsFolder:
     return folder
 
 
-def finished() -> list[tuple[Entry, Totals]]:
+def finished() -> list[tuple[SavedSurvey, Totals]]:
     """The surveys that have results, newest first."""
     return [(entry, totals) for entry in library().surveys.entries()[0] if (totals := totals_of(entry))]
 
 
-def address(entry: Entry, page: str = "") -> str:
+def address(entry: SavedSurvey, page: str = "") -> str:
     return f"/surveys/{entry.id}/{page}"
 
 
@@ -107,7 +107,7 @@ def sent(field: str) -> Iterator[Path | None]:
         yield Path(folder, main[0]) if main else None
 
 
-def keep(entry: Entry, path: Path) -> str:
+def keep(entry: SavedSurvey, path: Path) -> str:
     """Copy what `sent` gave into an entry, and return the setting that names it."""
     folder = shutil.copytree(path.parent, new_folder(entry.folder / "given"), dirs_exist_ok=True)
     return (folder / path.name).relative_to(entry.folder).as_posix()

@@ -8,11 +8,13 @@ from cocoascout.core.i18n import _, language
 from cocoascout.mapping.exports.geotiff import geotiffs
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
-from cocoascout.results.rendering import LOG_TABLE_FILE, SHARED_MAP_FILE
+from cocoascout.results.outputs import LOG_TABLE_FILE, SHARED_MAP_FILE
 from cocoascout.web import uploads
-from cocoascout.web.guard import is_at_this_computer
-from cocoascout.web.jobs import Task
+from cocoascout.web.access import is_at_this_computer
+from cocoascout.web.job_queue import Task
+from cocoascout.web.job_tasks import read_check
 from cocoascout.web.library import tidy_name
+from cocoascout.web.open_survey import OpenSurvey, folder_of
 from cocoascout.web.pages.common import (
     attachment,
     done,
@@ -26,8 +28,6 @@ from cocoascout.web.pages.common import (
     sent,
     survey_at,
 )
-from cocoascout.web.results import OpenSurvey, folder_of
-from cocoascout.web.tasks import read_check
 
 pages = Blueprint("details", __name__)
 

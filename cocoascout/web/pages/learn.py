@@ -9,8 +9,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
 from cocoascout.field.suspects import Status
 from cocoascout.models.manifest import MANIFEST, read_manifest
-from cocoascout.web.jobs import Task
-from cocoascout.web.learnt import USUAL
+from cocoascout.web.job_queue import Task
+from cocoascout.web.learnt_models import USUAL
 from cocoascout.web.pages.common import done, finished, models, queue
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from flask import Blueprint, Response, abort, render_template
 from cocoascout.field.orders import work_orders
 from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers, order_papers
 from cocoascout.results.store import DamagedSurveyError
+from cocoascout.web.open_survey import OpenSurvey
 from cocoascout.web.pages.common import attachment, entry_at, folder_at, printable, survey_at
-from cocoascout.web.results import OpenSurvey
 
 pages = Blueprint("orders", __name__)
 

@@ -5,12 +5,12 @@ from typing import Any
 import shapely
 from flask import Blueprint, Response, abort, jsonify, render_template, request
 
-from cocoascout.field.events import DESK_DECISIONS, DRAWINGS, Action
 from cocoascout.field.findings import Findings
+from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, Action
+from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.suspects import Suspect
-from cocoascout.field.verdicts import Verdict
 from cocoascout.mapping.layers import corners_of, drawn, survey_layers
-from cocoascout.mapping.pictures import best_pictures, data_url
+from cocoascout.mapping.suspect_pictures import best_pictures, data_url
 from cocoascout.web.pages.common import folder_at, survey_at
 
 pages = Blueprint("review", __name__)

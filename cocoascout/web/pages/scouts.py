@@ -7,11 +7,11 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
-from cocoascout.field.batch import Receipt
-from cocoascout.field.events import RULINGS, Action
 from cocoascout.field.kit import KitOptions
-from cocoascout.field.verdicts import Verdict
-from cocoascout.mapping.pictures import best_pictures, data_url
+from cocoascout.field.log.batch import Receipt
+from cocoascout.field.log.events import RULINGS, Action
+from cocoascout.field.log.verdicts import Verdict
+from cocoascout.mapping.suspect_pictures import best_pictures, data_url
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.readers.scout_photos import read_scout_photo
 from cocoascout.readers.sheet_dates import parse_day

@@ -11,13 +11,14 @@ from flask import Blueprint, Response, abort, current_app, jsonify, render_templ
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import replacing
 from cocoascout.core.i18n import _, language
-from cocoascout.mapping.pictures import as_jpeg, ground_picture
+from cocoascout.mapping.suspect_pictures import as_jpeg, ground_picture
 from cocoascout.missions.options import CardOptions
-from cocoascout.results.rendering import MAP_FILE
+from cocoascout.results.outputs import MAP_FILE
 from cocoascout.results.store import DamagedSurveyError
 from cocoascout.web import uploads
-from cocoascout.web.jobs import Job, State, Task
-from cocoascout.web.pace import SURVEY_STEPS
+from cocoascout.web.job_queue import Job, State, Task
+from cocoascout.web.job_tasks import read_check
+from cocoascout.web.open_survey import folder_of, open_survey
 from cocoascout.web.pages.common import (
     address,
     done,
@@ -30,8 +31,7 @@ from cocoascout.web.pages.common import (
     survey_at,
     typed_number,
 )
-from cocoascout.web.results import folder_of, open_survey
-from cocoascout.web.tasks import read_check
+from cocoascout.web.time_left import SURVEY_STEPS
 
 pages = Blueprint("survey", __name__)
 THUMBNAIL_FILE, THUMBNAIL_PX = "thumbnail.jpg", 192

@@ -7,7 +7,7 @@ import pytest
 
 from cocoascout.core.evidence import Cover
 from cocoascout.field.findings import assess
-from cocoascout.field.record import FieldRecord
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.suspects import Status
 from cocoascout.mapping.compare.changes import Trend
 from cocoascout.mapping.compare.comparison import compare

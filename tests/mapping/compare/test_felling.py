@@ -9,7 +9,7 @@ import shapely
 
 from cocoascout.core.camera import Camera, Pose
 from cocoascout.mapping.compare.felling import Audit, Outcome, plantable, sort_ground
-from cocoascout.mapping.compare.ground import Ground
+from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import Placed
 from tests.mapping.farms import make_site
 

@@ -9,7 +9,7 @@ import shapely
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame
 from cocoascout.field.findings import assess
-from cocoascout.field.record import FieldRecord
+from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind

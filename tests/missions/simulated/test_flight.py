@@ -6,7 +6,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD
 
 from cocoascout.core.camera import to_ground
-from cocoascout.missions.simulated.card import write_stills
+from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import Farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
 

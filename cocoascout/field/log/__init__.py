@@ -1,0 +1,1 @@
+"""What people enter, as one append-only log, and what stands when it is replayed."""

@@ -1,0 +1,1 @@
+"""Orthomosaics in GeoTIFF."""

@@ -1,0 +1,1 @@
+"""Still photos and their tags."""

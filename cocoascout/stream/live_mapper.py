@@ -1,0 +1,182 @@
+"""Turns the kept frames into sites with the survey's own stages. All are placed afresh each time, so every frame
+gains from what later ones show of the delay, the heading, the lens and the canopy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.evidence import Cover, Mosaic, Site, View
+from cocoascout.core.frames import Fix, Frame
+from cocoascout.core.geo import LocalFrame
+from cocoascout.core.i18n import Message
+from cocoascout.core.jpeg import from_jpeg
+from cocoascout.core.matching import match
+from cocoascout.core.progress import silent
+from cocoascout.results.store import Store
+from cocoascout.results.stored_work import LIVE_RUN, Layout, Picture
+from cocoascout.stream.clock import now_s
+from cocoascout.stream.frame_scorer import ScaleEstimate, score_picture
+from cocoascout.stream.keyframes import DELAYS_S, FrameScores, Keyframe
+from cocoascout.stream.telemetry_link import SILENCE_S, TelemetryLink
+from cocoascout.stream.video_delay import aims_m, find_delays
+from cocoascout.survey.align.layout import lay_out
+from cocoascout.survey.align.links import MAX_REACH_M, Links
+from cocoascout.survey.choose import Choice, choose, m_per_px
+from cocoascout.survey.mosaic import make_mosaic
+from cocoascout.survey.sample import distance_m, split_sites
+from cocoascout.survey.score import Judge
+from cocoascout.survey.vote import Ballots, vote
+
+RECENT = 3
+"""The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
+CROSS_LINKS = 2
+SCALE_TOLERANCE = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class MappedSite:
+    """One site as it stands."""
+
+    layout: Layout
+    choice: Choice
+    site: Site
+
+
+class LiveMapper:
+    """Use it from the store's thread."""
+
+    def __init__(self, store: Store, judge: Judge, telemetry: TelemetryLink) -> None:
+        self.keyframes: list[Keyframe] = []
+        self.scale_estimate = ScaleEstimate()
+        self.is_delay_measured = False
+        self._store, self._judge, self._telemetry = store, judge, telemetry
+        self._links: Links = {}
+        self._aims: list[Array] = []
+        self._origin: LocalFrame | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.keyframes or self.keyframes[-1].is_settled
+
+    def add(self, keyframe: Keyframe, picture: Picture) -> None:
+        self._store.add_picture(keyframe.frame.key, picture)
+        self._keep_scores(keyframe)
+        self._link(keyframe)
+
+    def restore(self, sites: Sequence[Site]) -> None:
+        """Take up the views that an earlier watch left in the store."""
+        qualities, sizes_px = self._store.qualities(), self._store.picture_sizes_px()
+        for site, view in [(each, view) for each in sites for view in each.views]:
+            pose, grid = view.pose, self._store.observation(LIVE_RUN, view.key)
+            lon, lat = site.frame.to_lonlat(pose.position_m[:2]).tolist()
+            fix = Fix(lon, lat, pose.up_m, None, pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
+            frame = Frame(view.key, view.file, view.time_s, None, view.camera, fix)
+            scores = FrameScores(grid, m_per_px(view, site.surface)) if grid else None
+            fixes = [fix] * len(DELAYS_S)
+            self._link(Keyframe(frame, qualities[view.key], sizes_px[view.key], scores, None, 0, fixes, True))
+
+    def draw(self) -> list[MappedSite]:
+        self._find_delays()
+        placed = {frame.key: (i, frame) for i, kept in enumerate(self.keyframes) if (frame := kept.placed())}
+        mapped_sites = []
+        for site, frames in split_sites([frame for _, frame in placed.values()]):
+            index_of = {placed[frame.key][0]: index for index, frame in enumerate(frames)}
+            links = {(index_of[i], index_of[j]): m for (i, j), m in self._links.items() if {i, j} <= index_of.keys()}
+            layout = lay_out(site, frames, links)
+            if layout.views:
+                mapped_sites.append(
+                    self._judged(layout, [self.keyframes[placed[view.key][0]] for view in layout.views])
+                )
+        self._store.commit()
+        return mapped_sites
+
+    def imagery(self, mapped: MappedSite) -> Mosaic:
+        return make_mosaic(mapped.choice, self._store.jpeg, silent)
+
+    def delay_note(self) -> Message | None:
+        segment = next((kept.segment for kept in reversed(self.keyframes) if kept.segment), None)
+        if segment is None:
+            return None
+        seconds = round(segment.delay_s, 1)
+        if self.is_delay_measured:
+            return Message(
+                "The pictures' motion shows that the video is {seconds} s behind the telemetry.", seconds=seconds
+            )
+        return Message("The video is taken to be {seconds} s behind the telemetry. Turns measure it.", seconds=seconds)
+
+    def _link(self, keyframe: Keyframe) -> None:
+        new, features_of = len(self.keyframes), cache(lambda i: self._store.features(self.keyframes[i].frame.key))
+        self.keyframes.append(keyframe)
+        self._origin = self._origin or LocalFrame(keyframe.frame.fix.lon, keyframe.frame.fix.lat)
+        self._aims.append(aims_m(self._origin, keyframe.fixes))
+
+        def joins(other: int) -> bool:
+            if matches := match(features_of(other), features_of(new)):
+                self._links[other, new] = matches
+            return bool(matches)
+
+        gaps_m = np.array([distance_m(kept.frame, keyframe.frame) for kept in self.keyframes[:new]])
+        older = max(new - RECENT, 0)
+        for other in reversed(range(older, new)):
+            if gaps_m[other] < MAX_REACH_M and joins(other):
+                break
+        for other in np.argsort(gaps_m[:older])[:CROSS_LINKS].tolist():
+            if gaps_m[other] < MAX_REACH_M:
+                joins(other)
+
+    def _find_delays(self) -> None:
+        if self._origin is None:
+            return
+        for index, kept in enumerate(self.keyframes):
+            if not kept.is_settled:
+                kept.is_settled = now_s() > kept.due_s - DELAYS_S[0] + SILENCE_S
+                kept.fixes = self._telemetry.fixes_at(kept.due_s - DELAYS_S)
+                self._aims[index] = aims_m(self._origin, kept.fixes)
+        numbers = {
+            segment: number for number, segment in enumerate(dict.fromkeys(kept.segment for kept in self.keyframes))
+        }
+        segments, chosen = np.array([(numbers[kept.segment], kept.delay_index) for kept in self.keyframes]).T
+        chosen, self.is_delay_measured = find_delays(np.array(self._aims), segments, chosen, self._links)
+        for kept, delay_s in zip(self.keyframes, DELAYS_S[chosen].tolist()):
+            if kept.segment:
+                kept.segment.delay_s = delay_s
+
+    def _judged(self, layout: Layout, keyframes: Sequence[Keyframe]) -> MappedSite:
+        resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
+        layout = replace(layout, views=list(map(self._with_fault, layout.views, keyframes, resolutions_m)))
+        choice = choose(layout.views, layout.surface, self._judge.scale, [k.quality.sharpness for k in keyframes])
+        ballots = Ballots.blank(choice)
+        for index, (view, kept, resolution_m) in enumerate(zip(layout.views, keyframes, resolutions_m)):
+            window = choice.windows[index]
+            entries = (choice.ranked[:, *window] == index) & (choice.cover[:, *window] == Cover.JUDGED)
+            if entries.any():
+                xy_px = choice.pixels(index, window) * view.camera.size_px
+                ballots.cast(self._scores(kept, resolution_m).grid, window, xy_px, entries)
+            if view.aligned and (height_m := kept.frame.fix.height_above_takeoff_m) is not None and kept.segment:
+                focal_px = view.camera.focal_px
+                self.scale_estimate = ScaleEstimate(
+                    height_m - resolution_m * focal_px, focal_px / kept.frame.camera.focal_px
+                )
+        return MappedSite(layout, choice, vote(layout, choice, ballots, None))
+
+    def _with_fault(self, view: View, kept: Keyframe, resolution_m: float) -> View:
+        """Where the height misled, the stored picture may be too coarse although the video was not."""
+        is_coarse = resolution_m * view.camera.size_px.max() / kept.long_side_px > 1.01 * self._judge.scale.max_m_per_px
+        return replace(
+            view, fault=kept.quality.fault or view.fault or (Cover.OUT_OF_SCALE if is_coarse else Cover.JUDGED)
+        )
+
+    def _scores(self, kept: Keyframe, resolution_m: float) -> FrameScores:
+        """Those made in flight, unless alignment has shown that they were made at the wrong scale."""
+        if kept.scores is None or not 1 / SCALE_TOLERANCE < kept.scores.m_per_px / resolution_m < SCALE_TOLERANCE:
+            rgb = from_jpeg(self._store.jpeg(kept.frame.key))
+            kept.scores = score_picture(rgb, kept.frame.camera, resolution_m, self._judge)
+            self._keep_scores(kept)
+        return kept.scores
+
+    def _keep_scores(self, kept: Keyframe) -> None:
+        if kept.scores:
+            self._store.add_observation(LIVE_RUN, kept.frame.key, kept.scores.grid)
