@@ -136,7 +136,7 @@ def _beyond(cleared_m: Shape, firm_m: Shape) -> Shape:
 
 def _flown(site: Site, photographed: Shape) -> Shape:
     """Everything within the outer edge of the pictures, or between the places where they were taken."""
-    track = shapely.multipoints(np.reshape([(view.pose.east_m, view.pose.north_m) for view in site.views], (-1, 2)))
+    track = shapely.multipoints(site.track_m)
     filled = shapely.polygons(shapely.get_exterior_ring(polygons(photographed)))
     return merged([*filled, to_degrees(site.frame, track.convex_hull)])
 

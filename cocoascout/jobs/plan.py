@@ -108,7 +108,8 @@ def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
         raise UserError(
             "{folder} has no open suspect and no unseen ground. To check a felling, add --felling.", folder=folder
         )
-    camera = next((view.camera for site in evidence.sites for view in site.views if view.time_s is None), None)
+    photos = (view for site in evidence.sites for view in site.views if view.time_s is None and not view.is_window)
+    camera = next((view.camera for view in photos), None)
     aircraft = replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
     return _Target(list(polygons(ground)), plots, aircraft, [Message("Survey this flight into a new folder.")])
 

@@ -12,6 +12,7 @@ from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.frames import Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
+from cocoascout.core.stopwatch import Stopwatch
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot, check_plots
 from cocoascout.jobs.resurvey import check_not_poorer, earlier_id
@@ -32,7 +33,6 @@ from cocoascout.survey.gather import Gathered, enlarge, gather, long_side_px
 from cocoascout.survey.overhead import align_site, choose_views, judge_site, resolution_note, unscored_photos
 from cocoascout.survey.sample import Sample, positions_m, sample, split_sites, tagged_m_per_px
 from cocoascout.survey.score import Judge
-from cocoascout.survey.stopwatch import Stopwatch
 from cocoascout.survey.windows import in_scale, tilings
 from cocoascout.survey.work import Work, digest
 

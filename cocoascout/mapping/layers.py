@@ -46,11 +46,10 @@ def survey_layers(evidence: Evidence, findings: Findings) -> dict[str, Any]:
 
 def site_layers(site: Site, threshold: float, share: float = 1.0) -> dict[str, Any]:
     """Imagery, scores and track. `share` is this site's part of the room that a page has for imagery."""
-    track_m = np.reshape([view.pose.position_m[:2] for view in site.views], (-1, 2))
     return {
         "imagery": _imagery(site, share),
         "heat": {"url": _heat(site.score, threshold), "bounds": _corners(site.frame, site.grid)},
-        "track": site.frame.to_lonlat(track_m)[:, ::-1].round(6).tolist(),
+        "track": site.frame.to_lonlat(site.track_m)[:, ::-1].round(6).tolist(),
     }
 
 

@@ -138,6 +138,8 @@ def _subject(site: Site, positions_m: Array, suspect: Suspect, closeups: bool) -
     if not closeups:
         at_m = level.lift(centre_m)
         views = [v for v in views if v.camera.sees(v.camera.to_pixels((at_m - v.pose.position_m) @ v.pose.matrix))]
+    if views and views[0].is_window:
+        views = views[:1]  # the other windows hold the same pixels, and less of what lies around
     return Subject(outline_m, box_m, level, sorted(views, key=lambda v: (v.fault != Cover.JUDGED, not v.aligned)))
 
 

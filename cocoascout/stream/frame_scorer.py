@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.camera import Camera
@@ -11,7 +11,6 @@ from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import to_jpeg
-from cocoascout.core.scoring import ScoreGrid
 from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
@@ -59,7 +58,7 @@ def score_picture(rgb: Rgb, camera: Camera, m_per_px: float, judge: Judge) -> Fr
     at_scale = scaled(rgb, camera.width_px * m_per_px / judge.scale.m_per_px / rgb.shape[1])
     grid = judge.model.score_grid(at_scale)
     left, top, right, bottom = (round(edge * camera.width_px / at_scale.shape[1]) for edge in grid.box_px)
-    return FrameScores(ScoreGrid((left, top, right, bottom), grid.score), m_per_px)
+    return FrameScores(replace(grid, box_px=(left, top, right, bottom)), m_per_px)
 
 
 class FrameScorer:

@@ -11,6 +11,7 @@ import numpy as np
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
+from cocoascout.core.stopwatch import Stopwatch
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot, check_plots
 from cocoascout.field.rules import Rules
@@ -22,7 +23,6 @@ from cocoascout.stream import recording
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.live_mapper import LiveMapper, MappedSite
-from cocoascout.survey.stopwatch import Stopwatch
 
 RESUME_WITHIN_H = 6
 """Ground already mapped is not mapped again, so an older watch would pass its pictures off as today's."""

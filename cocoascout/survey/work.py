@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cocoascout.core.code_version import code_digest
 from cocoascout.core.progress import Progress
+from cocoascout.core.stopwatch import Stopwatch
 from cocoascout.results.store import Store
-from cocoascout.survey.stopwatch import Stopwatch
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,19 @@ import rasterio
 import rasterio.warp
 import shapely
 
+from cocoascout.core.camera import Camera
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.field.zones import Kind
 from cocoascout.jobs.campaign import run_campaign
 from cocoascout.jobs.inspect import check_flight
 from cocoascout.jobs.locate import Pixel, locate
+from cocoascout.mapping.layers import site_layers
+from cocoascout.mapping.suspect_pictures import best_pictures
+from cocoascout.missions.plans.aircraft import USUAL
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.stream.frame_scorer import score_picture
+from cocoascout.survey.score import Judge
 from tests.jobs.redness import Redness, survey
 from tests.missions.rasters import FRAME, ground, render, write, write_part, write_plot
 
@@ -147,3 +153,16 @@ def test_verdicts_orders_and_compare_follow_as_for_a_flight(farm, run, tmp_path)
     assert sorted(outbreak["change"] for outbreak in comparison["outbreaks"]) == ["new", "unchanged", "unchanged"]
     assert comparison["registration"][0]["matched"]
     assert (comparison["felling"][0]["outcome"], comparison["felling"][0]["hectares"]["unseen"]) == ("incomplete", 0)
+
+
+def test_windows_do_not_pass_for_an_aircrafts_pictures(farm, run, tmp_path):
+    evidence = ResultsFolder(farm.results).evidence
+    assert [len(best_pictures(evidence, suspect)) for suspect in farm.findings.suspects] == [1, 1]
+    assert site_layers(evidence.sites[0], 0.5)["track"] == []
+    assert f"{USUAL.camera.width_px} × " in run("plan", farm.results, "--out", tmp_path / "again.plan").output
+
+
+def test_live_scores_keep_their_crowns():
+    rgb = np.full((300, 400, 3), (60, 120, 50), np.uint8)
+    scores = score_picture(rgb, Camera(800, 600, 600), 0.05, Judge.of(Redness()))
+    assert scores.grid.box_px == (0, 0, 800, 600) and (scores.grid.crown == 1).all()

@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 from cocoascout.cli.card_options import card_options
-from cocoascout.cli.console import EXISTING, EXISTING_FILE, EXISTING_FOLDER, NEW_FOLDER, note, progress_bars
+from cocoascout.cli.console import EXISTING, EXISTING_FILE, NEW_FOLDER, note, progress_bars
 from cocoascout.core.i18n import _
 from cocoascout.missions.options import CardOptions
 
 
 @click.command("campaign")
-@click.argument("flights", type=EXISTING_FOLDER)
+@click.argument("flights", type=EXISTING)
 @click.option("--out", required=True, type=NEW_FOLDER, help="Gets a results folder for each flight, and one map.")
 @click.option("--scheduler", default="local", metavar="local|ADDRESS", help="A Dask scheduler with shared storage.")
 @click.option("--workers", type=click.IntRange(1), help="Local workers.  [default: by cores and memory]")
@@ -21,8 +21,8 @@ from cocoascout.missions.options import CardOptions
 def command(flights: Path, out: Path, card_options: CardOptions, **settings: Any) -> None:
     """Survey many flights and map the whole district.
 
-    Each subfolder of FLIGHTS is one flight. Run again, it surveys only those that are new, changed or failed, and
-    redraws the district with the latest verdicts.
+    Each subfolder or GeoTIFF in FLIGHTS is one flight. Run again, it surveys only those that are new, changed or
+    failed, and redraws the district with the latest verdicts.
     """
     from cocoascout.jobs.campaign import run_campaign
     from cocoascout.mapping.district.district_files import MAP_FILE, summary

@@ -177,7 +177,7 @@ function legend() {
     zone("unseen"),
     Page.legendRow(_("Score, low to high"), `background: linear-gradient(90deg, #fff0, ${Layers.styles.heat})`, layers.heat),
     DATA.areas.length > 0 && Page.legendRow(_("Plots"), "border: 2px solid #fff; box-shadow: 0 0 0 1.5px #555, inset 0 0 0 1.5px #555", layers.plots),
-    !DATA.closeups && Page.legendRow(_("Flight track"), "height: 0; border-top: 3px dotted #3aa9d0", layers.track),
+    !DATA.closeups && DATA.sites.some((site) => site.track.length) && Page.legendRow(_("Flight track"), "height: 0; border-top: 3px dotted #3aa9d0", layers.track),
     Page.legendRow(_("Flight imagery"), "background: linear-gradient(135deg, #2f5d2b, #7da34f)", layers.imagery),
   ];
 }
