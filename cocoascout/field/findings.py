@@ -21,6 +21,7 @@ from cocoascout.field.zones import Kind, Zone, draw_zones, survey_ground
 NEAR_FLIGHT_M = 200.0
 """A plot this near was likely meant to be flown. Those further off are the rest of a cooperative's register."""
 ONE_FARM_M = 1000.0
+ROUNDING_HA = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,12 @@ class PlotAreas:
     crowns_ha: float | None = None
 
     @property
+    def judged_ha(self) -> float:
+        return max(0.0, round(self.area_ha - self.hectares[Kind.UNSEEN], 4))
+
+    @property
     def flown(self) -> bool:
-        return self.hectares[Kind.UNSEEN] < self.area_ha - 1e-4 or self.hectares[Kind.REMOVAL] > 0
+        return self.judged_ha > ROUNDING_HA or self.hectares[Kind.REMOVAL] > 0
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The main job: a flight or an orthomosaic becomes a results folder."""
 
 import hashlib
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +23,7 @@ from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.folder import ResultsFolder
-from cocoascout.results.outputs import MAP_FILE, import_libraries
+from cocoascout.results.outputs import MAP_FILE, import_libraries_meanwhile
 from cocoascout.results.store import read_picture
 from cocoascout.results.stored_work import Source
 from cocoascout.survey import closeups, orthomosaic
@@ -75,7 +74,7 @@ def run_survey(
         watch.lap("read")
         loaded = load_model(model, progress)
         watch.lap("model")
-        threading.Thread(target=import_libraries, name="imports").start()
+        import_libraries_meanwhile()
         folder = ResultsFolder(out, name)
         with folder.surveying() as store:
             store.drop_work_of_other_code()

@@ -49,6 +49,7 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
                 "area_ha": areas.area_ha,
                 "flown": areas.flown,
                 "farmer": areas.plot.farmer,
+                "judged_ha": areas.judged_ha,
                 "crowns_ha": areas.crowns_ha,
                 **areas.hectares,
             }

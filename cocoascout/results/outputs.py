@@ -1,6 +1,7 @@
 """Draws a results folder's maps, exports and orders. One that fails stops none of the others."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -126,8 +127,12 @@ def out_of_date_notices(failures: Mapping[str, Message]) -> list[Message]:
     ]
 
 
-def import_libraries() -> None:
-    """Those that drawing needs take half a second. A long job has this done beside its own work."""
+def import_libraries_meanwhile() -> None:
+    """Those that drawing needs take half a second, which a survey or a server can spend beside its own work."""
+    threading.Thread(target=_import_libraries, name="imports").start()
+
+
+def _import_libraries() -> None:
     with suppress(ImportError):  # the file that needs one will say so
         import folium  # noqa: F401
         import geopandas  # noqa: F401

@@ -10,6 +10,7 @@ from flask import Flask
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import _
+from cocoascout.results.outputs import import_libraries_meanwhile
 from cocoascout.web.access import Access
 from cocoascout.web.base_app import create_base_app
 from cocoascout.web.job_queue import Queue
@@ -60,6 +61,7 @@ def running(folder: Path, access: Access, port: int | None = None) -> Iterator[s
     with lock, closing(app.config["CURRENT_WATCH"]), serving(app, access, port) as url, working(queue):
         queue.next()  # a queue from a newer version is refused now, not at the first page
         write_text(folder / ADDRESS_FILE, url.partition("?")[0])
+        import_libraries_meanwhile()
         yield url
 
 

@@ -227,8 +227,11 @@ def test_crowns_are_given_beside_the_ground_judged_where_the_model_can_tell(resu
     folder = surveyed(tmp_path, make_evidence(replace(site, crown=crown)), plots)
     totals = summary(folder)
     assert (totals["judged_ha"], totals["crowns_ha"]) == (1.2, 40 * 100 / 1e4)
-    assert [plot["crowns_ha"] for plot in totals["plots"]] == [30 * 90 / 1e4, 0]
-    assert "0.40\nha of crowns" in open_page((tmp_path / "map.html").as_uri()).inner_text("#panel")
+    assert [(plot["judged_ha"], plot["crowns_ha"]) for plot in totals["plots"]] == [(0.45, 30 * 90 / 1e4), (0.45, 0)]
+    page = open_page((tmp_path / "map.html").as_uri())
+    assert "0.40\nha of crowns" in page.inner_text("#panel")
+    page.get_by_text("Hectares", exact=True).click()
+    assert "0.45 ha judged · 0.00 ha of crowns" in page.locator(".row", has_text="Bare").inner_text()
     report(tmp_path, folder.findings)
     assert "Tree crowns cover 0.40 ha" in capsys.readouterr().err
     assert "crowns_ha" not in (results / "summary.json").read_text(encoding="utf-8")

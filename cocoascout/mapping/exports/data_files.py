@@ -11,7 +11,7 @@ import shapely
 from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.tables import as_cell
-from cocoascout.field.findings import Findings
+from cocoascout.field.findings import Findings, PlotAreas
 from cocoascout.field.shapes import collection, feature
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
@@ -72,15 +72,21 @@ def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         **_crowns(findings.crowns_ha),
         "hectares": {kind.value: findings.hectares(kind) for kind in Kind},
         "confirmed_hectares": {k.value: findings.hectares(k, Status.CONFIRMED) for k in Kind if k != Kind.UNSEEN},
-        "plots": [
-            {"plot": areas.plot.label, "area_ha": areas.area_ha, "hectares": dict(areas.hectares)}
-            | _crowns(areas.crowns_ha)
-            for areas in findings.plots
-        ],
+        "plots": [_plot_summary(areas) for areas in findings.plots],
         "plots_not_flown": len(findings.far_plots),
         "assumptions": [str(assumption) for assumption in evidence.assumptions],
         "seconds": {stage: round(seconds, 3) for stage, seconds in evidence.seconds.items()},
         "skipped": [{"file": skip.file, "reason": str(skip.reason)} for skip in evidence.skipped],
+    }
+
+
+def _plot_summary(areas: PlotAreas) -> dict[str, Any]:
+    return {
+        "plot": areas.plot.label,
+        "area_ha": areas.area_ha,
+        "judged_ha": areas.judged_ha,
+        **_crowns(areas.crowns_ha),
+        "hectares": dict(areas.hectares),
     }
 
 

@@ -138,7 +138,8 @@ function plotList() {
     plots.map((plot) => {
       const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
       const crowns = plot.flown && plot.crowns_ha !== null && `${hectares(plot.crowns_ha)} ${_("ha of crowns")}`;
-      const detail = [size, crowns, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
+      const judged = crowns && `${hectares(plot.judged_ha)} ${_("ha judged")}`;
+      const detail = [size, judged, crowns, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
       const show = () => map.fitBounds(L.geoJSON(plot.feature).getBounds(), { padding: [20, 20], maxZoom: 20 });
       return row(plot.feature.properties.label, detail, plot.flown && plot, show);
     }),

@@ -1,4 +1,4 @@
-"""The desk review: suspects one by one, with their pictures and the ground around them."""
+"""The desk review: suspects one by one or in a grid, with their pictures, their surroundings and their look-alikes."""
 
 from typing import Any
 
@@ -10,11 +10,11 @@ from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, Action
 from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.suspects import Suspect
 from cocoascout.mapping.layers import corners_of, drawn, survey_layers
-from cocoascout.mapping.suspect_pictures import best_pictures, data_url
+from cocoascout.mapping.suspect_pictures import best_pictures, data_url, surroundings
 from cocoascout.web.pages.common import folder_at, survey_at
 
 pages = Blueprint("review", __name__)
-PICTURE_PX = 560
+PICTURE_PX, TILE_PX = 560, 400
 
 
 @pages.get("/surveys/<entry_id>/review")
@@ -33,6 +33,27 @@ def pictures(entry_id: str, place_id: str) -> Response:
     survey = survey_at(entry_id)
     place = survey.findings.places.get(place_id) or abort(404)
     return jsonify([data_url(jpeg) for jpeg in best_pictures(survey.evidence, place, size_px=PICTURE_PX)])
+
+
+@pages.get("/surveys/<entry_id>/places/<place_id>/picture.jpg")
+def picture(entry_id: str, place_id: str) -> Response:
+    """The best view, or else the mosaic."""
+    survey = survey_at(entry_id)
+    place = survey.findings.places.get(place_id) or abort(404)
+    views = best_pictures(survey.evidence, place, count=1, size_px=TILE_PX)
+    jpeg = views[0] if views else surroundings(survey.evidence, place, TILE_PX)
+    return Response(jpeg or abort(404), mimetype="image/jpeg")
+
+
+@pages.get("/surveys/<entry_id>/places/<place_id>/lookalikes.json")
+def alike(entry_id: str, place_id: str) -> Response:
+    """The ids of the suspects that look like it and that nobody has decided on, most alike first."""
+    from cocoascout.jobs.lookalikes import lookalikes  # it loads the models' runtime
+
+    survey = survey_at(entry_id)
+    example = survey.findings.places.get(place_id) or abort(404)
+    undecided = [suspect for suspect in survey.findings.suspects if standing(suspect) is None]
+    return jsonify([suspect.id for suspect in lookalikes(survey.evidence, undecided, example)])
 
 
 @pages.post("/surveys/<entry_id>/review.json")

@@ -1,17 +1,13 @@
-// Steps through the suspects. A decision moves on at once and is saved behind, in order.
+// The review page: one suspect at a time with the ground around it, or all of them in a grid.
 import { $, _, api, element, number, toast } from "/static/common.js";
+import { Decisions } from "/static/decisions.js";
+import { SuspectGrid } from "/static/grid.js";
+import { LookalikeOffer } from "/static/lookalikes.js";
 import { Outline } from "/static/outline.js";
 
-const STANDINGS = {
-  confirmed: _("Confirmed"),
-  rejected: _("Rejected"),
-  dismissed: _("Not cocoa"),
-  sent: _("Sent to a scout"),
-  held: _("Confirmed, on hold"),
-  contested: _("Verdicts contradict"),
-};
+const GRID_HASH = "all";
 // By position, since the digits of a French keyboard need Shift.
-const DIGITS = ["reopened", "dismissed", "sent", "redraw", "add"];
+const DIGITS = ["reopened", "dismissed", "sent", "redraw", "add", "switch"];
 const KEYS = { ArrowLeft: "previous", ArrowRight: "next", Enter: "keep", Backspace: "back", Escape: "leave" };
 // Leaflet's own keys are ignored while the map is still gliding, which would misplace a corner.
 const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -20,29 +16,15 @@ const data = await api("review.json");
 const map = L.map("map", { attributionControl: false, zoomControl: false, maxZoom: 24, zoomSnap: 0.25, keyboard: false });
 const marks = L.layerGroup();
 const pictures = new Map();
-// The order stays as the page found it, so that a decision never moves a suspect from under the reader.
-const order = [];
-const unsaved = [];
-let suspects, current, outline, redrawn;
-let saving = Promise.resolve();
-
-function take(listed) {
-  suspects = new Map(listed.map((suspect) => [suspect.id, suspect]));
-  const ids = new Set([...order.filter((id) => suspects.has(id)), ...suspects.keys()]);
-  order.splice(0, order.length, ...ids);
-}
-
-function standingOf(id) {
-  const pending = unsaved.findLast((verdict) => verdict.id === id && !verdict.corners);
-  return pending ? (pending.action === "reopened" ? null : pending.action) : suspects.get(id).standing;
-}
-
-function statusOf(id) {
-  return { confirmed: "confirmed", held: "confirmed", rejected: "rejected", dismissed: "rejected" }[standingOf(id)] ?? "suspected";
-}
+const decisions = new Decisions(data.suspects);
+const offer = new LookalikeOffer(decisions);
+const grid = new SuspectGrid($("#grid"), decisions, { open, decide: record });
+let current, outline, redrawn;
+let isGrid = false;
 
 function picturesOf(id) {
-  const key = `${id} ${suspects.get(id).bounds} ${suspects.get(id).area_m2}`;
+  const { bounds, area_m2 } = decisions.suspects.get(id);
+  const key = `${id} ${bounds} ${area_m2}`;
   if (!pictures.has(key)) pictures.set(key, api(`places/${id}/pictures.json`));
   return pictures.get(key).catch((error) => {
     pictures.delete(key);
@@ -70,11 +52,13 @@ async function showPictures(id) {
 }
 
 function neighbour(step) {
+  const { order } = decisions;
   return order.at((order.indexOf(current) + step) % order.length);
 }
 
 function open(id) {
   current = id;
+  isGrid = false;
   draw();
   if (!id) return;
   history.replaceState(null, "", `#${id}`);
@@ -82,42 +66,61 @@ function open(id) {
   showPictures(id);
 }
 
+function openGrid() {
+  isGrid = true;
+  draw();
+  history.replaceState(null, "", `#${GRID_HASH}`);
+  grid.scrollTo(current);
+}
+
 // The suspect, and at least this many metres of ground.
 function frame(id, metres) {
-  const { at, bounds } = suspects.get(id);
+  const { at, bounds } = decisions.suspects.get(id);
   map.invalidateSize().fitBounds(L.latLng(at).toBounds(metres).extend(L.latLngBounds(bounds).pad(0.3)), { animate: false });
 }
 
 function draw() {
-  const standing = current && standingOf(current);
-  const judged = ["confirmed", "rejected", "held", "contested"].includes(standing);
-  const left = order.filter((id) => !standingOf(id)).length;
+  const single = isGrid ? null : current;
+  const standing = single && decisions.standingOf(single);
+  const judged = single && decisions.isJudged(single);
   const shown = {
-    heading: current,
+    grid: isGrid,
+    views: !isGrid,
+    around: !isGrid,
+    heading: single,
     none: !current,
-    dismissed: current && !standing,
-    sent: current && !standing,
+    dismissed: single && !standing,
+    sent: single && !standing,
     reopened: standing && !judged,
     judged,
-    redraw: current && !judged && statusOf(current) === "suspected",
+    redraw: single && !judged && decisions.statusOf(single) === "suspected",
+    add: !isGrid,
+    switch: current,
     deciding: !outline,
     drawing: outline,
     hint: outline,
   };
   for (const [id, isShown] of Object.entries(shown)) $(`#${id}`).hidden = !isShown;
   document.body.classList.toggle("drawing", Boolean(outline));
-  $("#previous").disabled = $("#next").disabled = Boolean(outline) || order.length < 2;
+  $("#switch span").textContent = isGrid ? _("One by one") : _("All suspects");
+  $("#previous").disabled = $("#next").disabled = Boolean(outline) || decisions.order.length < 2;
   $("#keep").disabled = !(outline?.corners.length >= 3);
-  const onwards = element("a", { href: "scouts" }, current ? _("All reviewed. Prepare the scouts' kit.") : _("Go to the scouts' page"));
-  $("#tally").replaceChildren(unsaved.length ? _("Saving…") : left ? _("Left to review: {count}", { count: left }) : onwards);
-  if (current) describe(suspects.get(current), standing);
-  drawMarks();
+  $("#tally").replaceChildren(tally());
+  if (single) describe(decisions.suspects.get(single));
+  if (isGrid) grid.draw();
+  else drawMarks();
 }
 
-function describe({ id, area_m2, trees, score, plot }, standing) {
-  $("#name").textContent = `${id} · ${order.indexOf(id) + 1}/${order.length}`;
-  $("#standing").textContent = STANDINGS[standing] ?? _("To check");
-  $("#standing").className = `badge ${standing === "sent" ? "good" : statusOf(id)}`;
+function tally() {
+  const left = decisions.order.filter((id) => decisions.isOpen(id)).length;
+  if (decisions.isSaving) return _("Saving…");
+  if (left) return _("Left to review: {count}", { count: left });
+  return element("a", { href: "scouts" }, current ? _("All reviewed. Prepare the scouts' kit.") : _("Go to the scouts' page"));
+}
+
+function describe({ id, area_m2, trees, score, plot }) {
+  $("#name").textContent = `${id} · ${decisions.order.indexOf(id) + 1}/${decisions.order.length}`;
+  Object.assign($("#standing"), decisions.badgeOf(id));
   $("#judged").href = `places/${id}`;
   const facts = [`${number(area_m2)} m²`, _("Trees: about {count}", { count: trees })];
   if (score !== null) facts.push(_("Score {score}", { score: number(score, 2) }));
@@ -126,8 +129,8 @@ function describe({ id, area_m2, trees, score, plot }, standing) {
 
 function drawMarks() {
   marks.clearLayers();
-  for (const [id, suspect] of suspects) {
-    const status = statusOf(id);
+  for (const [id, suspect] of decisions.suspects) {
+    const status = decisions.statusOf(id);
     const color = status === "rejected" ? "#d9dce1" : Layers.styles.outbreak.colour;
     const style = { color, weight: id === current ? 3.5 : 1.5, fill: false, dashArray: status === "confirmed" ? null : "7 6" };
     L.geoJSON(suspect.outline, { style, interactive: false }).addTo(marks);
@@ -138,32 +141,25 @@ function drawMarks() {
   }
 }
 
-// Resolves to the id that changed, or to nothing if the verdict was refused.
-function save(verdict) {
-  unsaved.push(verdict);
-  saving = saving.then(async () => {
-    try {
-      const answer = await api("review.json", { json: { ...verdict, seen: suspects.get(verdict.id)?.state } });
-      take(answer.suspects);
-      return answer.id;
-    } catch (error) {
-      toast(_("{id} Not saved: {why}", { id: verdict.id, why: error.message }), { bad: true });
-      await api("review.json").then((now) => take(now.suspects), () => {});
-    } finally {
-      unsaved.shift();
-      if (current && !suspects.has(current)) open(order[0]);
-      else draw();
-    }
-  });
-  return saving;
+function record(id, action) {
+  if (action === "dismissed") offer.dismiss(id);
+  else decisions.save({ id, action });
 }
 
+// Then moves on at once to the next that is undecided.
 function decide(action) {
-  save({ id: current, action });
-  const at = order.indexOf(current);
-  const next = [...order.slice(at + 1), ...order.slice(0, at)].find((id) => !standingOf(id));
+  record(current, action);
+  const at = decisions.order.indexOf(current);
+  const next = [...decisions.order.slice(at + 1), ...decisions.order.slice(0, at)].find((id) => decisions.isOpen(id));
   if (next && action !== "reopened") open(next);
-  else draw();
+}
+
+// A suspect can vanish, as when another outline is drawn over it.
+function follow() {
+  if (!current || decisions.suspects.has(current)) return draw();
+  current = decisions.order[0];
+  if (isGrid) draw();
+  else open(current);
 }
 
 function startDrawing(id) {
@@ -185,15 +181,16 @@ function stopDrawing() {
 }
 
 async function keepOutline() {
+  const saving = decisions.save({ id: redrawn, action: redrawn ? "redrawn" : "added", corners: outline.corners });
   $("#keep").disabled = true;
-  const id = await save({ id: redrawn, action: redrawn ? "redrawn" : "added", corners: outline.corners });
+  const id = await saving;
   if (!id) return;
   stopDrawing();
   open(id);
 }
 
 function press(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || $("#alike").open) return;
   const isOnControl = event.target.matches("a, button");
   if (outline && event.key === " " && !isOnControl) return outline.add(map.getCenter());
   if (outline && event.key in PANS) {
@@ -216,13 +213,14 @@ const handlers = {
   reopened: () => decide("reopened"),
   redraw: () => startDrawing(current),
   add: () => startDrawing(""),
+  switch: () => (isGrid ? open(current) : openGrid()),
   keep: keepOutline,
   back: () => outline.undo(),
   leave: stopDrawing,
 };
 for (const [id, handler] of Object.entries(handlers)) $(`#${id}`).onclick = handler;
 addEventListener("keydown", press);
-addEventListener("beforeunload", (event) => unsaved.length && event.preventDefault());
+decisions.addEventListener("change", follow);
 
 map.fitBounds(data.bounds ?? [[4, -9], [11, 2]]);
 map.on("click", ({ latlng }) => outline?.add(latlng));
@@ -232,6 +230,7 @@ for (const site of data.sites) Layers.imagery(site).addTo(map);
 Layers.zones({ ...data.zones, features: data.zones.features.filter((zone) => zone.properties.kind === "unseen") }).addTo(map);
 Layers.plots(data.plots).addTo(map);
 marks.addTo(map);
-take(data.suspects);
 const asked = location.hash.slice(1);
-open(suspects.has(asked) ? asked : (order.find((id) => !standingOf(id)) ?? order[0]));
+const firstOpen = decisions.order.find((id) => decisions.isOpen(id)) ?? decisions.order[0];
+open(decisions.suspects.has(asked) ? asked : firstOpen);
+if (asked === GRID_HASH && current) openGrid();
