@@ -18,6 +18,10 @@ SERIAL = re.compile(r"([4-6]\d{4})(?:[.,]\d+)?")
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
+def has_the_form_of_a_day(text: str) -> bool:
+    return any(form.fullmatch(text) for form in (SERIAL, YEAR_FIRST, YEAR_LAST, NAMED_MONTH))
+
+
 def is_month_first(texts: Iterable[str]) -> bool:
     """Both countries put the day first, but a spreadsheet set up for the United States does not."""
     return any(int(found[2]) > 12 for found in map(YEAR_LAST.fullmatch, texts) if found)

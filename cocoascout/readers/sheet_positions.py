@@ -39,9 +39,15 @@ def is_whole_plot(row: Row) -> bool:
     return fold(row["outline"]) in WHOLE_PLOT
 
 
+def outline_text(row: Row) -> str:
+    """A GIS fills its `WKT` column with each suspect's point, and `perimeter` with metres. Neither is an outline."""
+    text = row["outline"]
+    return "" if text.upper().startswith("POINT") or parse_number(text) is not None else text
+
+
 def outline_of(row: Row, where: Message) -> Shape | None:
     """From WKT, or from ODK's geoshape or geotrace, which a form may also give where a point is expected."""
-    text = row["outline"] or (row["position"] if _is_a_shape(row["position"]) else "")
+    text = outline_text(row) or (row["position"] if _is_a_shape(row["position"]) else "")
     if not text or is_whole_plot(row):
         return None
     try:

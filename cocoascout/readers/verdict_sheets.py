@@ -10,8 +10,8 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.tables import Row, fold, read_table
 from cocoascout.field.log.events import Action, SheetRow
 from cocoascout.field.log.verdicts import Approval, Verdict
-from cocoascout.readers.sheet_dates import is_ambiguous, is_month_first, parse_day
-from cocoascout.readers.sheet_positions import is_whole_plot, outline_of, position_of
+from cocoascout.readers.sheet_dates import has_the_form_of_a_day, is_ambiguous, is_month_first, parse_day
+from cocoascout.readers.sheet_positions import is_whole_plot, outline_of, outline_text, position_of
 
 MAX_ROWS = 5000
 REQUIRED = {
@@ -36,7 +36,7 @@ OPTIONAL = {
     "position": ("gps", "geopoint", "location", "localisation"),
     "note": ("notes", "comment", "comments", "remarque", "remarques", "commentaire", "observation", "observations"),
     "scout": ("prospecteur", "agent", "enquêteur"),
-    "date": ("visit date", "date of visit", "date de visite", "date de la visite", "date visite", "visited"),
+    "date": ("visit date", "date of visit", "date de visite", "date de la visite", "date visite"),
     "cause": ("causes", "other cause", "autre cause"),
     "outline": ("contour", "perimeter", "périmètre", "geoshape", "geotrace", "wkt"),
 }
@@ -74,7 +74,7 @@ def read_verdict_sheet(path: Path) -> VerdictSheet:
         raise UserError("{file} has over {limit} rows. Is it the right file?", file=path.name, limit=MAX_ROWS)
     if rows and {"area_m2", "origin"} <= dict(rows[0].written).keys():
         rows = [row for row in rows if row["verdict"]]  # `suspects.csv` with a column added has trees in every row
-    rows = [row for row in rows if any(row[column] for column in ("verdict", "trees", "note", "cause", "outline"))]
+    rows = [row for row in rows if _needs_a_verdict(row) or row["note"] or row["cause"]]
     days = [_day_text(row) for row in rows]
     month_first = is_month_first(days)
     assumed = [Message("{file}: dates were read with the day first.", file=path.name)] if is_ambiguous(days) else []
@@ -94,8 +94,9 @@ def _reviewed(row: Row, sheet_size: int, *, month_first: bool) -> Verdict:
 
 
 def _verdict(row: Row, source: SheetRow, *, month_first: bool) -> Verdict:
-    where, is_note = source.where, not (row["verdict"] or row["trees"] or row["outline"])
-    if not is_note and (fold(row["verdict"]) not in WORDS or "?" in row["verdict"]):
+    where, is_note = source.where, not _needs_a_verdict(row)
+    is_clear = fold(row["verdict"]) in WORDS and "?" not in row["verdict"]
+    if not (is_note or is_clear):
         raise UserError(
             '{where}: the verdict is "{value}". Write confirmed or rejected.', where=where, value=row["verdict"][:40]
         )
@@ -119,6 +120,11 @@ def _verdict(row: Row, source: SheetRow, *, month_first: bool) -> Verdict:
     )
 
 
+def _needs_a_verdict(row: Row) -> bool:
+    """A note or a cause can stand alone."""
+    return bool(row["verdict"] or row["trees"] or outline_text(row))
+
+
 def _visited(row: Row, where: Message, *, month_first: bool) -> str | None:
     text = _day_text(row)
     try:
@@ -130,7 +136,9 @@ def _visited(row: Row, where: Message, *, month_first: bool) -> str | None:
 
 
 def _day_text(row: Row) -> str:
-    return row["date"] or _added(row, DAY_HEADINGS)
+    """In a typed sheet, a column such as `start` may hold a time of day or anything else."""
+    added = _added(row, DAY_HEADINGS)
+    return row["date"] or (added if has_the_form_of_a_day(added) else "")
 
 
 def _added(row: Row, headings: Sequence[str]) -> str:

@@ -20,6 +20,10 @@ SHEETS = {
     "suspects.csv": "id,lat,lon,status,area_m2,trees,origin,note,verdict\n"
     "KTRM4821,6.98,-5.74,suspected,27,3,model,près du puits,confirmed\nKTRM1,6.98,-5.74,suspected,9,1,model,,\n",
     "long headings": "id;verdict;Nombre d'arbres malades;lat;lon;note\nKTRM4821;oui;3;6,98;-5,74;près du puits\n",
+    "qgis": "WKT,id,verdict,trees,lat,lon,note\n"
+    "POINT (-5.7 6.9),KTRM4821,confirmed,3,6.98,-5.74,près du puits\nPOINT (-5.8 6.9),KTRM1,,,,,\n",
+    "a team's own columns": "id,visited,start,perimeter,verdict,trees,lat,lon,note\n"
+    "KTRM4821,yes,08:30,41.5,confirmed,3,6.98,-5.74,près du puits\n",
     "geopoint": "id,verdict,trees,gps,note\nKTRM4821,confirmée,3,6.98 -5.74 210.0 4.0,près du puits\n",
     "hemispheres": "id;verdict;trees;lat;lon;note\nKTRM4821;confirmed;3;N 6,98°;5,74° O;près du puits\n",
     "handheld gps": "id;verdict;trees;lat;lon;note\nKTRM4821;yes;3;N 06°58.800';W 005°44'24'';près du puits\n",

@@ -122,6 +122,12 @@ def test_the_later_visit_stands_whichever_is_imported_first(folder, ids):
     assert (folder.findings.count(Status.REJECTED), len(folder.record.places[ids[0]].events)) == (2, 2)
 
 
+def test_a_visit_dated_in_the_future_by_mistake_can_be_corrected(folder, first):
+    imported(folder, "id,verdict,date", f"{first.id},confirmed,2205-11-20")
+    assert imported(folder, "id,verdict,date", f"{first.id},rejected,2025-11-20").overturned == [first.id]
+    assert ordered(folder) == set()
+
+
 def test_a_new_row_with_a_corrected_latitude_is_asked_about_and_then_moves(folder):
     head = "id,verdict,trees,lat,lon"
     wrong, right = (f"confirmed,4,{lat_lon(-40, north_m)}" for north_m in (-45, 0))

@@ -1,9 +1,11 @@
 """A web home that version 0.1.0 wrote, from hand-built evidence. `orders.json` beside it is what that version ordered.
 
-It has plots, rules, a kit, a photo, written orders, and every action that the desk and the scouts had.
+It has plots, rules, a kit, a photo, written orders, and every action that the desk and the scouts had. Its adopted model
+was learnt by that version from a simulated farm. To keep it small, it started from 150 of the built-in model's cells.
 """
 
 import json
+import math
 import shutil
 import sqlite3
 import tarfile
@@ -14,9 +16,13 @@ import pytest
 
 from cocoascout import api
 from cocoascout.field.log.events import Action
+from cocoascout.missions.simulated.card_writer import write_stills
+from cocoascout.missions.simulated.farm import Outbreak, grow_farm
+from cocoascout.missions.simulated.flight import SimulatedFlight
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.web.access import Access
 from cocoascout.web.app import create_app
+from cocoascout.web.learnt_models import LearntModels
 from tests.mapping.farms import at, features
 from tests.results.folders import imported, ordered, say, summary, told
 
@@ -44,13 +50,14 @@ def test_statuses_hectares_and_orders_stay_and_counts_that_do_not_fit_are_listed
     zones, database = (old.path / "zones.geojson").read_bytes(), (old.path / "field.sqlite").read_bytes()
     result = run("orders", old.path, "--json")
     assert json.loads(result.stdout) == json.loads((tmp_path / "orders.json").read_bytes())
-    assert {key: summary(old)[key] for key in totals if key != "name"} | {"name": totals["name"]} == totals
+    now = summary(old)
+    for before, after in zip(totals.pop("plots"), now["plots"], strict=True):
+        assert before.items() <= after.items()
+    assert totals.items() <= (now | {"name": totals["name"]}).items()
     assert (old.path / "zones.geojson").read_bytes() == zones
     for before, after in zip(suspects, features(old.path / "suspects.geojson"), strict=True):
-        assert (after["geometry"], after["properties"] | before["properties"]) == (
-            before["geometry"],
-            after["properties"],
-        )
+        assert after["geometry"] == before["geometry"]
+        assert before["properties"].items() <= after["properties"].items()
     listed = {at(old.findings, *xy_m).id for xy_m in ((30, 30), (30, -30), (38, 0))}
     assert {item["id"] for item in summary(old)["to_settle"] if not item["held"]} == listed
     assert result.stderr.count("Its order is unchanged") == 3
@@ -70,6 +77,19 @@ def test_the_web_app_opens_it_whole(old, tmp_path):
     page = client.get(f"{at_survey}places/{place.id}").text
     assert all(text in page for text in ("près du puits", "scout-1", "score 91/100", "Sent to a scout"))
     assert client.get(f"{at_survey}places/{place.id}/photos/{place.record.photos[0].photo}.jpg").data[:2] == b"\xff\xd8"
+
+
+def test_the_model_that_it_learnt_is_still_in_use_and_finds_an_outbreak(old, tmp_path):
+    models, client = LearntModels(tmp_path / "home"), create_app(tmp_path / "home", Access()).test_client()
+    assert models.adopted() == "local-1"
+    assert "local-1" in client.get("/learn").text
+    farm = grow_farm(1, side_m=40, outbreaks=[Outbreak(5, -5, 6)])
+    flight = SimulatedFlight(farm, seed=1)
+    write_stills(flight, tmp_path / "card")
+    findings = api.run_survey(tmp_path / "card", tmp_path / "new", model=models.find("local-1"))
+    largest = max(findings.suspects, key=lambda suspect: suspect.area_m2)
+    assert math.dist(flight.frame.to_xy(largest.lonlat), (5, -5)) < 6
+    assert summary(ResultsFolder(tmp_path / "new"))["model"] == "local-1"
 
 
 def test_two_copies_that_were_migrated_apart_merge_with_no_repeats(old, tmp_path):

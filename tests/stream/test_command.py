@@ -38,6 +38,7 @@ def test_a_watch_outlives_its_links_and_ctrl_c_writes_the_results(server, tmp_pa
                 watch.process.send_signal(signal.SIGINT)
                 assert watch.process.wait(90) == 0
     assert set(found) & set(outbreak_ids(out)) and (out / "map.html").is_file()
+    assert (out / "imagery.tif").is_file()
     assert SECRET not in shown and not [p for p in tmp_path.rglob("*") if p.is_file() and SECRET in p.read_bytes()]
     assert {view.file for view in ResultsFolder(out).evidence.sites[0].views} <= {
         p.name for p in (out / "recording").iterdir()

@@ -99,7 +99,7 @@ class _Batch:
         if self._is_old(verdict, place):
             return
         event = next_event(self.draft, self.evidence, verdict, place)
-        if verdict.row and verdict.action in VERDICTS and is_from_an_earlier_visit(verdict, place):
+        if verdict.row and verdict.action in VERDICTS and is_from_an_earlier_visit(verdict, place, self.draft.today):
             self._warn(verdict, Message("{id} was visited again later, so that verdict stands.", id=place.id))
             event = replace(event, is_outdated=True, supersedes=(), despite=())
         elif place.verdict and event.action in VERDICTS and place.verdict.action != event.action:

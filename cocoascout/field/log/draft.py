@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from cocoascout.core.days import day_of
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
@@ -26,6 +27,7 @@ class Draft:
         self.places = dict(record.places)
         """With the draft's own events."""
         self.struck = record.struck
+        self.today = day_of(time.time()).isoformat()
         self._taken = record.taken_ids
         self._by_spelling = {fold(name): name for name in (*record.model_outlines, *record.places)}
         self._sequence = record.log[-1].sequence if record.log else 0

@@ -47,9 +47,14 @@ def is_meant_again(verdict: Verdict, earlier: Event, place: PlaceRecord) -> bool
     return bool(later) and not verdict.row.submission and all(_is_same_sheet(verdict, event) for event in later)
 
 
-def is_from_an_earlier_visit(verdict: Verdict, place: PlaceRecord) -> bool:
-    latest = max((event.visited or "" for event in place.standing_of(RULINGS)), default="")
-    return verdict.visited is not None and verdict.visited < latest
+def is_from_an_earlier_visit(verdict: Verdict, place: PlaceRecord, today: str) -> bool:
+    """A date that is still to come was mistyped, and must not outrank the row that corrects it."""
+    if verdict.visited is None:
+        return False
+    visits = [event.visited for event in place.standing_of(RULINGS) if event.visited]
+    later = [visited for visited in visits if visited > verdict.visited]
+    is_clock_trusted = verdict.visited <= today
+    return any(visited <= today or not is_clock_trusted for visited in later)
 
 
 def mistyped_as_new(verdict: Verdict, finds: Sequence[PlaceRecord]) -> PlaceRecord | None:
