@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from cocoascout.cli.console import note
-from cocoascout.cli.report import report
+from cocoascout.cli.results_report import report
 from cocoascout.core.i18n import Message, _
 from cocoascout.stream.watch import Watch
 from cocoascout.web.access import Access

@@ -112,6 +112,15 @@ class Evidence:
     """A view's whole picture, smaller than the original: use `Camera.resized`."""
 
     @property
+    def views(self) -> list[View]:
+        """Of every site."""
+        return [view for site in self.sites for view in site.views]
+
+    @property
+    def view_keys(self) -> set[str]:
+        return {view.key for view in self.views}
+
+    @property
     def judged_ha(self) -> float:
         return sum(int((site.cover == Cover.JUDGED).sum()) * site.grid.cell_m**2 for site in self.sites) / 1e4
 

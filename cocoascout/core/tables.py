@@ -77,10 +77,14 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
                 return list(_rows(title, lines, header, found, columns))
         return None
 
+    def tables_in(sheets: Iterable[tuple[str, Sheet]]) -> Iterator[list[Row]]:
+        return (rows for rows in starmap(table, sheets) if rows is not None)
+
     try:
-        is_workbook = zipfile.is_zipfile(path)
-        found = (rows for rows in starmap(table, (_workbook if is_workbook else _separated)(path)) if rows is not None)
-        tables = list(found if is_workbook else islice(found, 1))
+        if zipfile.is_zipfile(path):
+            tables = list(tables_in(_workbook(path)))
+        else:  # the first separator that gives the header is the file's
+            tables = list(islice(tables_in(_separated(path)), 1))
     except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise UserError(
             "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.", file=path.name, detail=error

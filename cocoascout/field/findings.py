@@ -8,7 +8,7 @@ import shapely
 
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
-from cocoascout.field.crowns import crowns_ha
+from cocoascout.field.crown_cover import crowns_ha
 from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.plots import Plot

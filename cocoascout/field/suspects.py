@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
 import shapely
 
+from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.i18n import Message
 from cocoascout.field.counts import Fit, fit
 from cocoascout.field.ids import new_id, recognise
-from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, RULINGS, Action, Event, Origin, Outlined
+from cocoascout.field.log.events import DECIDING, RULINGS, Action, Event, Origin, Outlined
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import SPECK_M2, Support, deepest_point, find_outbreaks, support
@@ -81,17 +83,19 @@ class Suspect:
     @property
     def grown_from_m2(self) -> float | None:
         """The area that the scout was shown, if the outline has grown to fit the count or the position."""
-        if self.verdict is None or (
-            self.verdict.outlined != Outlined.ENLARGED and self.outline == self.verdict.outline
-        ):
+        if self.verdict is None:
             return None
-        return float(area_m2(self.verdict.shown))
+        has_grown = self.verdict.outlined == Outlined.ENLARGED or self.outline != self.verdict.outline
+        return float(area_m2(self.verdict.shown)) if has_grown else None
 
     @property
     def last_action(self) -> Action | None:
-        acted = self.record.standing_of((*RULINGS, *DESK_DECISIONS, *DRAWINGS))
-        last = self.verdict.action if self.verdict else acted[-1].action if acted else None
-        return Action.REOPENED if last == Action.UNDONE or self.record.contested else last
+        if self.verdict:
+            return self.verdict.action
+        if not (acted := self.record.standing_of(DECIDING)):
+            return None
+        is_open_again = acted[-1].action == Action.UNDONE or self.record.contested
+        return Action.REOPENED if is_open_again else acted[-1].action
 
     def properties(self) -> dict[str, str | float | None]:
         """As every export gives them."""
@@ -116,7 +120,8 @@ def list_places(evidence: Evidence, record: FieldRecord) -> tuple[list[Suspect],
     """Suspects and spot checks, the most pressing first; and by id, the outlines that the model gives now."""
     fixed = {name: _fit(place, record) for name, place in record.places.items() if place.fixed_outline}
     settled = [shape for name in fixed for shape in _settled(record.places[name], fixed[name].outline)]
-    found = _name(evidence, record, [o for site in evidence.sites for o in _outlines(evidence, site, record, settled)])
+    flagged = [outline for site in evidence.sites for outline in _outlines(evidence, site, record, settled)]
+    found = _name(evidence, record, flagged)
     staying = {
         name: Fit(record.model_outlines.get(name) or place.last_outline)
         for name, place in record.places.items()
@@ -128,8 +133,11 @@ def list_places(evidence: Evidence, record: FieldRecord) -> tuple[list[Suspect],
         _describe(evidence, record, plots, record.places.get(name) or PlaceRecord(name), fitted)
         for name, fitted in fits.items()
     ]
-    suspects.sort(key=lambda s: (list(Status).index(s.status), -round(s.score or 0, 2), -s.area_m2, s.id))
-    return suspects, found
+    return sorted(suspects, key=_rank), found
+
+
+def _rank(suspect: Suspect) -> tuple[int, float, float, str]:
+    return list(Status).index(suspect.status), -round(suspect.score or 0, 2), -suspect.area_m2, suspect.id
 
 
 def _fit(place: PlaceRecord, record: FieldRecord) -> Fit:
@@ -178,7 +186,8 @@ def _describe(
     seen = support(site, outline_m) if site else Support()
     holders = plots.query(shapely.Point(lon, lat), "intersects")
     status, verdict = STATUS_AFTER.get(place.decision, Status.SUSPECTED), place.verdict
-    doubt, is_held = fitted.doubt, fitted.doubt is not None and not (verdict and verdict.is_migrated)
+    may_be_signed = verdict is not None and verdict.is_migrated  # so migration lists a doubt, and holds no order
+    doubt, is_held = fitted.doubt, fitted.doubt is not None and not may_be_signed
     if status == Status.CONFIRMED and record.disputes:
         doubt, is_held = record.disputes[0], True
     said = place.standing_of((*RULINGS, Action.NOTED))
@@ -210,10 +219,12 @@ def _settled(place: PlaceRecord, outline: Shape) -> list[Shape]:
 
 def _outlines(evidence: Evidence, site: Site, record: FieldRecord, settled: Sequence[Shape]) -> list[Shape]:
     nearby = extent(site, SETTLED_MARGIN_M)
-    judged_m, bare_m = (
-        to_metres(site.frame, shapes[shapely.intersects(nearby, shapes)])
-        for shapes in (polygons(list(dict.fromkeys(settled))), polygons(record.rules.not_cocoa))
-    )
+
+    def nearby_m(shapes: Array) -> Array:
+        return np.asarray(to_metres(site.frame, shapes[shapely.intersects(nearby, shapes)]))
+
+    judged_m = nearby_m(polygons(list(dict.fromkeys(settled))))
+    bare_m = nearby_m(polygons(record.rules.not_cocoa))
     outlines_m = find_outbreaks(
         site.grid,
         site.score,

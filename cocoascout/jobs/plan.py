@@ -103,12 +103,13 @@ def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
     ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED]
     ground += [shape for shape in unseen if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
     ground += findings.shapes(Kind.REMOVAL, Status.CONFIRMED) if felling else []
-    ground = [shape for shape in ground if not only or any(plot.shape.intersects(shape) for plot in plots)]
+    if only:
+        ground = [shape for shape in ground if any(plot.shape.intersects(shape) for plot in plots)]
     if not ground:
         raise UserError(
             "{folder} has no open suspect and no unseen ground. To check a felling, add --felling.", folder=folder
         )
-    photos = (view for site in evidence.sites for view in site.views if view.time_s is None and not view.is_window)
+    photos = (view for view in evidence.views if view.time_s is None and not view.is_window)
     camera = next((view.camera for view in photos), None)
     aircraft = replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
     return _Target(list(polygons(ground)), plots, aircraft, [Message("Survey this flight into a new folder.")])

@@ -19,8 +19,9 @@ def earlier_id(card: Card, flight: Path, store: Store, *, closeups: bool) -> str
         return None
     earlier = store.evidence()
     is_own_recording = source.run == LIVE_RUN and flight.resolve().is_relative_to(store.folder.resolve())
-    held = {place.key for place in source.orthomosaics.values()} or {v.key for s in earlier.sites for v in s.views}
-    kept = held & {*(frame.key for frame in card.frames), *(mosaic.place.key for mosaic in card.orthomosaics)}
+    held = {place.key for place in source.orthomosaics.values()} or earlier.view_keys
+    given = {frame.key for frame in card.frames} | {mosaic.place.key for mosaic in card.orthomosaics}
+    kept = held & given
     if not kept and not is_own_recording:
         raise UserError(
             "{folder} holds the survey of another flight ({name}). Choose a new folder for this one.",
@@ -45,8 +46,9 @@ def earlier_id(card: Card, flight: Path, store: Store, *, closeups: bool) -> str
 
 
 def check_not_poorer(evidence: Evidence, folder: ResultsFolder, store: Store) -> None:
-    totals = folder.totals  # all that is left of a survey that was too damaged to read
-    earlier_ha = store.evidence().judged_ha if store.source() else totals.judged_ha if totals else 0
+    # Its totals are all that is left of a survey that was too damaged to read.
+    earlier = store.evidence() if store.source() else folder.totals
+    earlier_ha = earlier.judged_ha if earlier else 0
     if evidence.judged_ha < LEAST_SHARE * earlier_ha:
         raise UserError(
             "This survey judges {new:.2f} ha, and the map in {folder} has {old:.2f} ha. That map is kept. Check the "

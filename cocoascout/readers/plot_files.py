@@ -75,14 +75,20 @@ def _closes(line: Shape, widest_gap: float) -> bool:
 
 def _names(properties: Mapping[str, Any]) -> tuple[str, str]:
     """The likeliest label, and the farmer's name."""
-    texts = {
-        fold(key): "".join(c for c in " ".join(str(value).split()) if c.isprintable())[:MAX_LABEL]
-        for key, value in properties.items()
-        if value is not None and value == value and str(value).strip()
-    }
+    texts = {fold(key): _as_label(value) for key, value in properties.items() if _is_given(value)}
     words = [fold(key) for key, value in properties.items() if isinstance(value, str) and fold(key) not in STYLE_FIELDS]
     named = [key for key in texts if "name" in key or key.startswith("nom")]
-    label = next(
-        (texts[key] for key in (*LABEL_FIELDS, *named, *sorted(words, key="id".__eq__), "id") if key in texts), ""
-    )
-    return label, next((texts[key] for key in FARMER_FIELDS if key in texts), "")
+    likeliest = (*LABEL_FIELDS, *named, *(key for key in words if key != "id"), "id")
+    label = next((texts[key] for key in likeliest if key in texts), "")
+    farmer = next((texts[key] for key in FARMER_FIELDS if key in texts), "")
+    return label, farmer
+
+
+def _is_given(value: object) -> bool:
+    is_nan = value != value
+    return value is not None and not is_nan and bool(str(value).strip())
+
+
+def _as_label(value: object) -> str:
+    one_line = " ".join(str(value).split())
+    return "".join(filter(str.isprintable, one_line))[:MAX_LABEL]

@@ -50,7 +50,10 @@ class LogCopies:
         return [entry for entry in entries if entry.id not in self._texts]
 
     def photo(self, key: str) -> bytes | None:
-        return next(filter(None, (file.photo(key) for file in self.files)), None)
+        for file in self.files:
+            if jpeg := file.photo(key):
+                return jpeg
+        return None
 
     def save(
         self, entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape], new_photo: PhotoSource = no_photo
@@ -63,19 +66,16 @@ class LogCopies:
         keys |= {entry.data["photo"] for entry in new if "photo" in entry.data}
 
         def photos(held: set[str]) -> Iterator[tuple[str, bytes]]:
-            return ((key, jpeg) for key in sorted(keys - held) if (jpeg := self.photo(key) or new_photo(key)))
+            for key in sorted(keys - held):
+                if jpeg := self.photo(key) or new_photo(key):
+                    yield key, jpeg
 
         def write(index: int) -> None:
             file = self.files[index]
             if file.condition in (Condition.SOUND, Condition.MISSING):
                 file.add(texts, outlines, photos(file.photo_keys))
-                return
-            with replacing(file.path) as scratch:
-                rebuilt = LogFile(scratch)
-                rebuilt.add(texts, outlines, photos(set()))
-                label = "format-2" if file.condition == Condition.OLD else "damaged"
-                shutil.copyfile(file.path, unused_path(file.path.with_stem(f"{file.path.stem}-{label}")))
-            rebuilt.path, self.files[index] = file.path, rebuilt
+            else:
+                self.files[index] = _rebuilt(file, texts, outlines, photos(set()))
 
         write(0)
         self._texts, self._outlines = texts, outlines
@@ -110,3 +110,16 @@ class LogCopies:
         if self.exists and (main.condition != Condition.SOUND or len(main.texts) < len(self._texts)):
             return [Message("{file} was missing, damaged or old, and is restored from its second copy.", file=LOG_FILE)]
         return []
+
+
+def _rebuilt(
+    file: LogFile, texts: Mapping[str, str], outlines: Mapping[str, bytes], photos: Iterable[tuple[str, bytes]]
+) -> LogFile:
+    """A new file in place of an old or damaged one, which is kept beside it."""
+    label = "format-2" if file.condition == Condition.OLD else "damaged"
+    with replacing(file.path) as scratch:
+        rebuilt = LogFile(scratch)
+        rebuilt.add(texts, outlines, photos)
+        shutil.copyfile(file.path, unused_path(file.path.with_stem(f"{file.path.stem}-{label}")))
+    rebuilt.path = file.path
+    return rebuilt

@@ -57,6 +57,7 @@ def _history(db: sqlite3.Connection, origins: dict[str, Origin]) -> Iterator[Log
         if action == Action.REOPENED and place.verdict is None:
             action = Action.UNDONE
         is_confirmed = action == Action.CONFIRMED
+        earlier_count = place.verdict.counted if place.verdict else None
         is_unoutlined = origins[name] in (Origin.SPOT, Origin.SCOUT) and not place.standing_of([Action.REDRAWN])
         event = Event(
             place=name,
@@ -66,7 +67,7 @@ def _history(db: sqlite3.Connection, origins: dict[str, Origin]) -> Iterator[Log
             shown=shapely.from_wkb(shown),
             outlined=Outlined.CIRCLE if is_confirmed and is_unoutlined else Outlined.SHOWN,
             trees=trees,
-            counted=(trees or (place.verdict.counted if place.verdict else None)) if is_confirmed else None,
+            counted=(trees or earlier_count) if is_confirmed else None,
             lonlat=None if lon is None else (lon, lat),
             note=note,
             scout=scout,

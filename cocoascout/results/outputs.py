@@ -71,7 +71,10 @@ def order_outputs(
 ) -> dict[str, Output]:
     """The sheets that are asked for now, those that were there before, and their corners."""
     orders = work_orders(findings) if earlier or asked else []
-    wanted = {*asked, *(earlier if asked or len(orders) <= MAX_ORDERS_REDRAWN else ())} if orders else set()
+    is_too_slow = not asked and len(orders) > MAX_ORDERS_REDRAWN
+    if not orders or is_too_slow:
+        return {}
+    wanted = sorted({*asked, *earlier})
 
     @cache
     def papers(name: str) -> Papers:
@@ -81,8 +84,8 @@ def order_outputs(
     def page(name: str) -> str:
         return papers(name).page
 
-    pages = {name: Output(partial(page, name), basis) for name in sorted(wanted)}
-    return pages and pages | {CORNERS_FILE: Output(lambda: papers(min(asked or wanted)).gpx, basis)}
+    pages = {name: Output(partial(page, name), basis) for name in wanted}
+    return pages | {CORNERS_FILE: Output(lambda: papers(min(asked or wanted)).gpx, basis)}
 
 
 def summary_output(evidence: Evidence, findings: Findings, basis: str, out_of_date: Collection[str]) -> Output:

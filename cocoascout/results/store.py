@@ -127,11 +127,8 @@ class Store:
         """Replace the evidence in one step."""
         self.commit()
         names = ("survey_id", "name", "flown_s", "model", "threshold", "closeups", "simulated", "seconds")
-        data = (
-            {name: getattr(evidence, name) for name in names}
-            | store_columns.notes_json(evidence)
-            | {"source": asdict(source)}
-        )
+        data = {name: getattr(evidence, name) for name in names}
+        data |= store_columns.notes_json(evidence) | {"source": asdict(source)}
         header, rows = json.dumps(data), [store_columns.site_row(site) for site in evidence.sites]
         with self.database as database:
             database.execute("REPLACE INTO survey VALUES (1, ?)", (header,))
@@ -143,7 +140,7 @@ class Store:
     def finish(self, evidence: Evidence, source: Source) -> StoredSurvey:
         """Save the evidence, and drop the work that it does not rest on."""
         stored = self.save(evidence, source)
-        keys = json.dumps([view.key for site in evidence.sites for view in site.views])
+        keys = json.dumps(sorted(evidence.view_keys))
         with self.database as database:
             database.execute("DELETE FROM pictures WHERE key NOT IN (SELECT value FROM json_each(?))", (keys,))
             database.execute("DELETE FROM observations WHERE run != ?", (source.run,))
@@ -188,9 +185,7 @@ class Store:
         data = json.loads(header)
         del data["source"]
         sites = [store_columns.site(*row) for row in rows]
-        whole = [
-            site if not site.mosaic or is_whole(site.mosaic.jpeg) else replace(site, mosaic=None) for site in sites
-        ]
+        whole = [_without_damaged_imagery(site) for site in sites]
         lost = Message("The imagery in {file} is damaged. Survey the flight again to get it back.", file=FILE)
         evidence = Evidence(**data | store_columns.notes(data), sites=whole, picture=partial(read_picture, self.folder))
         return StoredSurvey(evidence, _stamp(header, rows), [] if whole == sites else [lost])
@@ -236,6 +231,10 @@ def read_picture(folder: Path, view: View) -> Rgb:
         return from_jpeg(store.jpeg(view.key))
 
 
+def _without_damaged_imagery(site: Site) -> Site:
+    return replace(site, mosaic=None) if site.mosaic and not is_whole(site.mosaic.jpeg) else site
+
+
 def _drop_damage(folder: Path) -> bool:
     """Returns whether any picture was lost. A file whose evidence cannot be read is deleted."""
     try:
@@ -247,8 +246,9 @@ def _drop_damage(folder: Path) -> bool:
             stored = store.stored_survey() if store.source() else None
             broken = [(key,) for key, jpeg in database.execute("SELECT key, jpeg FROM pictures") if not is_whole(jpeg)]
             database.executemany("DELETE FROM pictures WHERE key = ?", broken)
-            shown = {view.key for site in stored.evidence.sites for view in site.views} if stored else set()
-            return bool(stored and stored.damage) or not shown <= store.picture_sizes_px().keys()
+            if stored is None:
+                return False
+            return bool(stored.damage or stored.evidence.view_keys - store.picture_sizes_px().keys())
     except DamagedSurveyError:
         (folder / FILE).unlink()
         return False

@@ -74,7 +74,7 @@ def _inside(shares: Array) -> Array:
 def _brightness(choice: Choice, index: int, rgb: Rgb) -> tuple[Array, Array]:
     """Numbers of sample cells that the view shows, and the logarithm of its brightness at each."""
     step = GAIN_STEP_CELLS
-    rows, columns = (slice(-(-span.start // step) * step, span.stop, step) for span in choice.windows[index])
+    rows, columns = (slice(math.ceil(span.start / step) * step, span.stop, step) for span in choice.windows[index])
     shares = choice.pixels(index, (rows, columns))
     inside = _inside(shares)
     small = cv2.blur(np.ascontiguousarray(rgb[::8, ::8, 1]), (5, 5))

@@ -67,7 +67,9 @@ def sample(frames: Sequence[Frame]) -> Sample:
 def same_spot(first: Frame, frame: Frame) -> bool:
     if frame.time_s is None or first.time_s is None:
         # Two photos with one position and different cameras or poor GPS may well show different ground.
-        return first.camera == frame.camera and distance_m(first, frame) < SAME_SPOT_M > frame.fix.error_m / 2
+        is_near = distance_m(first, frame) < SAME_SPOT_M
+        is_precise = frame.fix.error_m / 2 < SAME_SPOT_M
+        return first.camera == frame.camera and is_near and is_precise
     short_side_m = tagged_m_per_px(frame) * min(frame.camera.size_px)
     return distance_m(first, frame) < min(max(VIDEO_STEP * short_side_m, SAME_SPOT_M), 12.0)
 
@@ -95,7 +97,9 @@ def split_sites(frames: Sequence[Frame]) -> list[tuple[LocalFrame, list[Frame]]]
     sites: dict[tuple[int, ...], list[Frame]] = {}
     for frame, cube in zip(frames, cubes):
         sites.setdefault(site_of[cube], []).append(frame)
-    return [
-        (LocalFrame(round(median(f.fix.lon for f in site), 5), round(median(f.fix.lat for f in site), 5)), site)
-        for site in sites.values()
-    ]
+    return [(_frame_at_middle(site), site) for site in sites.values()]
+
+
+def _frame_at_middle(frames: Sequence[Frame]) -> LocalFrame:
+    lon, lat = median(frame.fix.lon for frame in frames), median(frame.fix.lat for frame in frames)
+    return LocalFrame(round(lon, 5), round(lat, 5))

@@ -1,4 +1,4 @@
-"""The whole web app: the shell, its pages and its worker."""
+"""The whole web app: the base app, its pages and its worker."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -21,17 +21,19 @@ from cocoascout.web.pages import (
     learn,
     merge,
     new_survey,
-    orders,
     plan_and_compare,
+    progress_and_map,
     review,
     scouts,
-    survey,
     survey_list,
+    work_orders,
 )
 from cocoascout.web.server import serving
 from cocoascout.web.worker import working
 
 ADDRESS_FILE = ".address"
+SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
+OTHER_PAGES = (survey_list, new_survey, plan_and_compare, learn)
 
 
 def create_app(folder: Path, access: Access) -> Flask:
@@ -42,7 +44,7 @@ def create_app(folder: Path, access: Access) -> Flask:
     current_watch = CurrentWatch(lambda name: surveys.add(SurveySettings(name, flight="results/recording")).results)
     app.config.update(HOME=folder.resolve(), ACCESS=access, CURRENT_WATCH=current_watch)
     app.register_blueprint(live_blueprint(current_watch))
-    for module in (survey_list, new_survey, survey, review, scouts, orders, details, merge, plan_and_compare, learn):
+    for module in (*SURVEY_PAGES, *OTHER_PAGES):
         app.register_blueprint(module.pages)
     app.context_processor(lambda: {"menu": _menu()})
     return app

@@ -1,7 +1,7 @@
 """A web home that version 0.1.0 wrote, from hand-built evidence. `orders.json` beside it is what that version ordered.
 
-It has plots, rules, a kit, a photo, written orders, and every action that the desk and the scouts had. Its adopted model
-was learnt by that version from a simulated farm. To keep it small, it started from 150 of the built-in model's cells.
+It has plots, rules, a kit, a photo, written orders, and every action that the desk and the scouts had. That version
+also learnt its adopted model, on a simulated farm, from only 150 of the built-in model's cells to keep it small.
 """
 
 import json

@@ -11,7 +11,7 @@ import shapely
 from pyproj import Transformer
 
 from cocoascout import api
-from cocoascout.cli.report import report
+from cocoascout.cli.results_report import report
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.core.geo import LocalFrame

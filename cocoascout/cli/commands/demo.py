@@ -13,7 +13,7 @@ from cocoascout.core.i18n import _
 @click.option("--no-browser", is_flag=True, help="Do not open the map.")
 def command(out: Path, live: bool, no_browser: bool) -> None:
     """Survey a small simulated flight, and open its map."""
-    from cocoascout.cli.report import report
+    from cocoascout.cli.results_report import report
     from cocoascout.jobs.demo import write_demo
     from cocoascout.jobs.survey import run_survey
 

@@ -15,7 +15,7 @@ def command(results: Path, other: Path) -> None:
     OTHER is that copy's folder, or its field.sqlite, and is not changed. Where the two contradict each other, the
     places are listed, and nothing is felled there until each gets a new verdict.
     """
-    from cocoascout.cli.report import report_change
+    from cocoascout.cli.results_report import report_change
     from cocoascout.results.folder import ResultsFolder
 
     folder = ResultsFolder(results)

@@ -14,7 +14,7 @@ from cocoascout.cli.console import EXISTING_FILE, EXISTING_FOLDER
 @click.option("--no-names", is_flag=True, help="Also write map-to-share.html, which holds no names.")
 def command(results: Path, plots: Path | None, rules: Path | None, no_names: bool) -> None:
     """Draw a survey's map and exports again, without the flight. Verdicts are kept."""
-    from cocoascout.cli.report import report_change
+    from cocoascout.cli.results_report import report_change
     from cocoascout.readers.plot_files import read_plots
     from cocoascout.readers.rules_file import read_rules
     from cocoascout.results.folder import ResultsFolder

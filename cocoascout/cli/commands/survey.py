@@ -26,7 +26,7 @@ def command(
     # The survey fills the cores itself. These libraries' own threads would only get in its way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
-    from cocoascout.cli.report import report
+    from cocoascout.cli.results_report import report
     from cocoascout.jobs.survey import run_survey
 
     with progress_bars() as progress:

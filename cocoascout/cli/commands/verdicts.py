@@ -22,7 +22,7 @@ def command(results: Path, sheet: Path | None, kit: bool, spots: int, only_sent:
     FILE is CSV or XLSX with the columns id and verdict (confirmed or rejected, or the French), and optionally trees,
     lat, lon, note, scout, date, cause and outline. If any row is refused, nothing is recorded.
     """
-    from cocoascout.cli.report import report_change
+    from cocoascout.cli.results_report import report_change
     from cocoascout.field.kit import KitOptions
     from cocoascout.field.suspects import Status
     from cocoascout.readers.verdict_sheets import read_verdict_sheet

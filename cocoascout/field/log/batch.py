@@ -16,7 +16,14 @@ from cocoascout.field.log.draft import Draft
 from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, VERDICTS, Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FAR_M
-from cocoascout.field.log.repeats import is_from_an_earlier_visit, is_meant_again, mistyped_as_new, repeats, still_holds
+from cocoascout.field.log.repeats import (
+    earlier_event,
+    is_from_an_earlier_visit,
+    is_meant_again,
+    mistyped_as_new,
+    repeats,
+    still_holds,
+)
 from cocoascout.field.log.verdicts import Approval, Verdict, check_values, checked_outline, first_event, next_event
 from cocoascout.field.shapes import METRE_DEG, distance_m
 
@@ -78,7 +85,8 @@ class _Batch:
             for event in place.events:
                 self._index(place, event)
         kept = [v for v in self.verdicts if v.action in VERDICTS and v.approval == Approval.GIVEN_OR_NOT_NEEDED]
-        self._last_word = {fold(verdict.id) or self._near(verdict): verdict for verdict in kept}
+        self._last_word = {self._folded_id(verdict): verdict for verdict in kept}
+        """Each place's last verdict in the batch."""
         self._finds_left_out = [
             place
             for place in draft.places.values()
@@ -86,7 +94,7 @@ class _Batch:
         ]
 
     def take(self, verdict: Verdict) -> None:
-        if verdict.approval != Approval.GIVEN_OR_NOT_NEEDED or _submission(verdict) in self.draft.struck:
+        if verdict.approval != Approval.GIVEN_OR_NOT_NEEDED or verdict.submission in self.draft.struck:
             self._leave_out_unapproved(verdict)
             return
         check_values(verdict)
@@ -110,14 +118,14 @@ class _Batch:
 
     def _add(self, verdict: Verdict, event: Event, place: PlaceRecord | None) -> PlaceRecord:
         for other in self._holders(verdict):  # the submission was edited to name another place
-            if (place is None or other.id != place.id) and (ids := _ids_from(verdict, other)):
+            is_elsewhere = place is None or other.id != place.id
+            if is_elsewhere and (ids := _ids_from(verdict, other)):
                 self.draft.strike(ids, [other])
                 self._warn(verdict, Message("Its verdict on {id} is withdrawn.", id=other.id))
         place = self.draft.add(event, place)
         self._index(place, event)
         self.receipt.recorded.append(place.id)
-        is_explained = verdict.cause or OTHER_CAUSES.search(fold(verdict.note))
-        if verdict.action == Action.REJECTED and verdict.trees and not is_explained:
+        if _has_unexplained_sick_trees(verdict):
             doubt = Message(
                 "{id} is rejected, yet has {trees} sick trees. Correct the verdict, or give the cause, such as mirids.",
                 id=place.id,
@@ -135,7 +143,7 @@ class _Batch:
         if near := self._near(verdict):
             place = self.draft.find(near)
             return None if verdict.action == Action.ADDED and (place.verdict or place.contested) else place
-        if not _submission(verdict) and (corrected := mistyped_as_new(verdict, self._finds_left_out)):
+        if not verdict.submission and (corrected := mistyped_as_new(verdict, self._finds_left_out)):
             raise UserError(
                 "This looks like {id} at a corrected position. To move it, write {id} in place of new. If it is "
                 "another outbreak, keep both rows in the sheet.",
@@ -149,13 +157,7 @@ class _Batch:
             is_old = _changes_nothing(verdict, place)
             self.receipt.repeated += is_old
             return is_old
-        versions = [
-            event for event in place.events if _submission(verdict) and _submission(event) == _submission(verdict)
-        ]
-        candidates = [e for e in place.events if e.is_migrated] + versions if _submission(verdict) else place.events
-        earlier = next((event for event in reversed(candidates) if repeats(verdict, event)), None)
-        if earlier is None and versions and versions[-1].action in VERDICTS and versions[-1] not in place.standing:
-            earlier = versions[-1]  # editing a submission that has been corrected since does not bring it back
+        earlier = earlier_event(verdict, place)
         if earlier is None:
             return False
         is_last_word = self._last_word.get(fold(place.id)) is verdict
@@ -181,11 +183,11 @@ class _Batch:
         migrated = {
             event.id: place
             for place in self.draft.places.values()
-            if fold(place.id) == (fold(verdict.id) or self._near(verdict))
+            if fold(place.id) == self._folded_id(verdict)
             for event in place.events
             if event.is_migrated and repeats(verdict, event)
         }
-        ids = [name for name in (_submission(verdict), *migrated) if name and name not in self.draft.struck]
+        ids = [name for name in (verdict.submission, *migrated) if name and name not in self.draft.struck]
         if ids:
             places = [*self._holders(verdict), *migrated.values()]
             self.draft.strike(ids, places)
@@ -195,27 +197,31 @@ class _Batch:
 
     def _check_one_answer(self, verdict: Verdict, place: PlaceRecord) -> None:
         """Submissions come in the order that they were sent. Typed rows have no order but their dates."""
-        if verdict.action not in VERDICTS or _submission(verdict):
+        if verdict.action not in VERDICTS or verdict.submission:
             return
         if self._answered.setdefault((place.id, verdict.visited), verdict.action) != verdict.action:
             raise UserError("{id} is both confirmed and rejected. Keep one of the two.", id=place.id)
 
     def _index(self, place: PlaceRecord, event: Event) -> None:
-        if submission := _submission(event):
-            self._submitted[submission].add(place.id)
+        if event.submission:
+            self._submitted[event.submission].add(place.id)
         if place.origin in (Origin.SCOUT, Origin.DESK) and event.action in (Action.CONFIRMED, Action.ADDED):
             spot = shapely.Point(event.lonlat) if event.lonlat else event.outline.centroid
             self._unlisted[place.origin, *_square(spot)].append((fold(place.id), spot))
 
     def _holders(self, verdict: Verdict) -> list[PlaceRecord]:
-        return [self.draft.places[name] for name in sorted(self._submitted.get(_submission(verdict), ()))]
+        return [self.draft.places[name] for name in sorted(self._submitted.get(verdict.submission, ()))]
+
+    def _folded_id(self, verdict: Verdict) -> str:
+        return fold(verdict.id) or self._near(verdict)
 
     def _near(self, verdict: Verdict) -> str:
         """The folded id of the place that was given at the same spot before, or nothing."""
         spot = shapely.Point(verdict.lonlat) if verdict.lonlat else verdict.outline and verdict.outline.centroid
         if not spot or not spot.is_valid:
             return ""
-        origin, (column, row) = Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT, _square(spot)
+        origin = Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT
+        column, row = _square(spot)
         around = [self._unlisted.get((origin, column + x, row + y), ()) for x in (-1, 0, 1) for y in (-1, 0, 1)]
         near = [name for square in around for name, other in square if spot.dwithin(other, SAME_TREE_M * METRE_DEG)]
         return near[-1] if near else ""
@@ -223,6 +229,11 @@ class _Batch:
     def _warn(self, verdict: Verdict, message: Message) -> None:
         located = verdict.row and Message("{where}: {what}", where=verdict.row.where, what=message)
         self.receipt.warnings.append(located or message)
+
+
+def _has_unexplained_sick_trees(verdict: Verdict) -> bool:
+    is_explained = verdict.cause or OTHER_CAUSES.search(fold(verdict.note))
+    return verdict.action == Action.REJECTED and bool(verdict.trees) and not is_explained
 
 
 def _changes_nothing(verdict: Verdict, place: PlaceRecord) -> bool:
@@ -235,12 +246,8 @@ def _changes_nothing(verdict: Verdict, place: PlaceRecord) -> bool:
     return verdict.action in DESK_DECISIONS and place.decision == verdict.action
 
 
-def _submission(said: Verdict | Event) -> str:
-    return said.row.submission if said.row else ""
-
-
 def _ids_from(verdict: Verdict, place: PlaceRecord) -> list[str]:
-    return [e.id for e in place.events if _submission(e) == _submission(verdict) and e.id not in place.struck]
+    return [e.id for e in place.events if e.submission == verdict.submission and e.id not in place.struck]
 
 
 def _square(spot: shapely.Point) -> tuple[int, int]:

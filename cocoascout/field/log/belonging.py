@@ -27,5 +27,4 @@ def has_only_other_ids(record: FieldRecord, own: FieldRecord, survey_id: str) ->
 
 
 def share_a_picture(first: Evidence, second: Evidence) -> bool:
-    keys = [{view.key for site in evidence.sites for view in site.views} for evidence in (first, second)]
-    return not keys[0].isdisjoint(keys[1])
+    return not first.view_keys.isdisjoint(second.view_keys)

@@ -50,7 +50,8 @@ class Draft:
 
     def event_on(self, place: PlaceRecord, action: Action, **details: Any) -> Event:
         """About the place as it stands. It is not added yet."""
-        outline, logged_id = self.outline_of(place), place.events[0].place if place.events else place.id
+        outline = self.outline_of(place)
+        logged_id = place.events[0].place if place.events else place.id  # without any letter that a merge gave it
         event = Event(logged_id, action, place.origin, outline, outline, supersedes=place.superseded_by(action))
         return replace(event, **details)
 
@@ -60,7 +61,8 @@ class Draft:
 
     def add(self, event: Event, place: PlaceRecord | None = None) -> PlaceRecord:
         """Returns the place as it then stands. Without one, it is new."""
-        place, entry = place or PlaceRecord(event.place), self._append(event.to_entry())
+        place = place or PlaceRecord(event.place)
+        entry = self._append(event.to_entry())
         events = [*place.events, replace(event, id=entry.id, entered_s=entry.entered_s)]
         self.places[place.id] = replace(place, events=events, rivals=() if event.despite else place.rivals)
         self._taken.add(place.id)

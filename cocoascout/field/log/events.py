@@ -38,6 +38,8 @@ VERDICTS = (Action.CONFIRMED, Action.REJECTED)
 RULINGS = (*VERDICTS, Action.REOPENED)
 DESK_DECISIONS = (Action.DISMISSED, Action.SENT, Action.UNDONE)
 DRAWINGS = (Action.REDRAWN, Action.ADDED)
+DECIDING = (*RULINGS, *DESK_DECISIONS, *DRAWINGS)
+"""These change a place's status or outline."""
 
 
 class Origin(StrEnum):
@@ -114,6 +116,10 @@ class Event:
     id: str = ""
     entered_s: float = 0.0
 
+    @property
+    def submission(self) -> str:
+        return self.row.submission if self.row else ""
+
     def shares_a_coordinate(self, lonlat: tuple[float, float] | None) -> bool:
         """Two GPS fixes hardly ever do, but a position and its correction often will."""
         return any(own == other for own, other in zip(self.lonlat or (), lonlat or ()))
@@ -129,7 +135,7 @@ class Event:
             "advice": self.advice and self.advice.to_json(),
             "despite": list(self.despite),
         }
-        given = {name: value for name, value in data.items() if value or type(value) is int}
+        given = {name: value for name, value in data.items() if value or type(value) is int}  # 0 trees is a count
         return LogEntry(
             kind=self.action.value,
             subject=self.place,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, RULINGS, VERDICTS, Action, Event, Origin
+from cocoascout.field.log.events import DECIDING, DESK_DECISIONS, DRAWINGS, RULINGS, VERDICTS, Action, Event, Origin
 from cocoascout.field.shapes import Shape, overlap
 
 SAME_OUTLINE = 0.9
@@ -26,18 +26,24 @@ class PlaceRecord:
     @cached_property
     def standing(self) -> list[Event]:
         """The events that no other supersedes."""
-        by_id = {event.id: event for event in self.events}
         valid = [event for event in self.events if not (event.is_outdated or event.id in self.struck)]
-        superseded, waiting = set(), [earlier for event in valid for earlier in event.supersedes]
-        while waiting:  # on through struck events, to what they superseded
-            if (earlier := waiting.pop()) not in superseded and earlier in by_id:
-                superseded.add(earlier)
-                waiting += by_id[earlier].supersedes
+        superseded = self._superseded(valid)
         left = [event for event in valid if event.id not in superseded]
         # Two laptops may each import one submission. Correcting it on either corrects both.
-        corrected = {_submitted(by_id[earlier]) for earlier in superseded} - {None}
+        corrected = {_submitted(event) for event in superseded.values()} - {None}
         uncorrected = [event for event in left if _submitted(event) not in corrected]
         return uncorrected if any(event.action in RULINGS for event in uncorrected) else left
+
+    def _superseded(self, later: Sequence[Event]) -> dict[str, Event]:
+        """By id. The search goes on through struck events, to what they superseded."""
+        by_id = {event.id: event for event in self.events}
+        found, waiting = {}, [earlier for event in later for earlier in event.supersedes]
+        while waiting:
+            earlier = waiting.pop()
+            if earlier in by_id and earlier not in found:
+                found[earlier] = by_id[earlier]
+                waiting += by_id[earlier].supersedes
+        return found
 
     def standing_of(self, actions: Sequence[Action]) -> list[Event]:
         return [event for event in self.standing if event.action in actions]
@@ -88,7 +94,7 @@ class PlaceRecord:
     @property
     def last_outline(self) -> Shape:
         """As the latest event that decided something left it, or else as it was first seen."""
-        deciding = self.standing_of((*RULINGS, *DESK_DECISIONS, *DRAWINGS))
+        deciding = self.standing_of(DECIDING)
         return deciding[-1].outline if deciding else self.events[0].outline
 
     @property
@@ -103,7 +109,7 @@ class PlaceRecord:
     @property
     def state(self) -> str:
         """Changes with every decision and outline. A page sends it back, so that it cannot act on what it never saw."""
-        ids = sorted(event.id for event in (*self.standing_of((*RULINGS, *DESK_DECISIONS, *DRAWINGS)), *self.rivals))
+        ids = sorted(event.id for event in (*self.standing_of(DECIDING), *self.rivals))
         return hashlib.sha256(" ".join(ids).encode()).hexdigest()[:12]
 
     def superseded_by(self, action: Action) -> tuple[str, ...]:
@@ -130,6 +136,6 @@ def _agree(first: Event, second: Event) -> bool:
 
 def _submitted(event: Event) -> tuple[object, ...] | None:
     """One version of one submission."""
-    if not (event.row and event.row.submission):
+    if not event.submission:
         return None
-    return event.row.submission, event.action, event.trees, event.lonlat, event.note, event.cause, event.visited
+    return event.submission, event.action, event.trees, event.lonlat, event.note, event.cause, event.visited

@@ -68,7 +68,8 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
     actions = set(Action)
     if unknown := {entry.kind for entry in log} - actions - set(EntryKind):
         raise UserError("The log has entries of a newer cocoascout ({kind}). Update this one.", kind=min(unknown))
-    struck = frozenset(name for e in log if e.kind == EntryKind.NOT_APPROVED for name in e.data["strikes"])
+    refusals = [entry for entry in log if entry.kind == EntryKind.NOT_APPROVED]
+    struck = frozenset(name for refusal in refusals for name in refusal.data["strikes"])
     by_id = defaultdict(list)
     for entry in log:
         if entry.kind in actions:
@@ -97,7 +98,7 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
 
 
 def struck_among(events: Sequence[Event], struck: frozenset[str]) -> frozenset[str]:
-    return frozenset(e.id for e in events if e.id in struck or (e.row and e.row.submission in struck))
+    return frozenset(e.id for e in events if e.id in struck or e.submission in struck)
 
 
 def plots_data(plots: Sequence[Plot]) -> dict[str, Any]:
@@ -127,8 +128,9 @@ def _tell_apart(shared_id: str, events: Sequence[Event]) -> list[tuple[str, list
         groups.append([*(other for group in joined for other in group), event])
     if len(groups) == 1:
         return [(shared_id, list(events))]
-    ordered = sorted((sorted(group, key=events.index) for group in groups), key=lambda group: events.index(group[0]))
-    return [(shared_id + letter, group) for letter, group in zip(string.ascii_uppercase, ordered)]
+    groups = [sorted(group, key=events.index) for group in groups]
+    groups.sort(key=lambda group: events.index(group[0]))
+    return [(shared_id + letter, group) for letter, group in zip(string.ascii_uppercase, groups)]
 
 
 def _is_same_place(event: Event, earlier: Event) -> bool:
@@ -137,7 +139,8 @@ def _is_same_place(event: Event, earlier: Event) -> bool:
 
 def _with_rivals(places: Sequence[PlaceRecord]) -> dict[str, PlaceRecord]:
     judged = [(place.id, place.verdict) for place in places if place.verdict and place.origin == Origin.MODEL]
-    tree, rivals = shapely.STRtree([verdict.shown for _, verdict in judged]), defaultdict(list)
+    tree = shapely.STRtree([verdict.shown for _, verdict in judged])
+    rivals = defaultdict(list)
     for first, second in tree.query(tree.geometries, "intersects").T.tolist():
         (place_id, verdict), (_, other) = judged[first], judged[second]
         was_weighed = other.id in verdict.despite or verdict.id in other.despite

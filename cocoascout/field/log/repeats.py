@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cocoascout.field.log.events import RULINGS, Action, Event, Outlined
+from cocoascout.field.log.events import RULINGS, VERDICTS, Action, Event, Outlined
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.verdicts import Verdict, checked_outline
 
@@ -19,6 +19,19 @@ def repeats(verdict: Verdict, event: Event) -> bool:
     if verdict.outline is not None and verdict.action == Action.CONFIRMED:
         return bool(checked_outline(verdict.outline) == event.outline)
     return not verdict.is_whole_plot or event.outlined != Outlined.SHOWN
+
+
+def earlier_event(verdict: Verdict, place: PlaceRecord) -> Event | None:
+    """The event that this row has made already, if any."""
+    if not verdict.submission:
+        return _last_repeated(verdict, place.events)
+    versions = [event for event in place.events if event.submission == verdict.submission]
+    migrated = [event for event in place.events if event.is_migrated]
+    if repeated := _last_repeated(verdict, migrated + versions):
+        return repeated
+    # Editing a submission that has been corrected since does not bring it back.
+    was_corrected = bool(versions) and versions[-1].action in VERDICTS and versions[-1] not in place.standing
+    return versions[-1] if was_corrected else None
 
 
 def still_holds(earlier: Event, place: PlaceRecord) -> bool:
@@ -38,13 +51,14 @@ def is_meant_again(verdict: Verdict, earlier: Event, place: PlaceRecord) -> bool
     done in the app, on a later visit, or in a short sheet of corrections.
     """
     assert verdict.row
+    if verdict.submission:
+        return False
     if place.contested:
         # To settle a contradiction is to repeat one side of it, but not by importing that side's sheet again.
-        return not verdict.row.submission and all(
-            event.row is None or event.row.file != verdict.row.file for event in place.events if repeats(verdict, event)
-        )
+        files = {event.row.file for event in place.events if event.row and repeats(verdict, event)}
+        return verdict.row.file not in files
     later = [event for event in place.events[place.events.index(earlier) + 1 :] if event.action in RULINGS]
-    return bool(later) and not verdict.row.submission and all(_is_same_sheet(verdict, event) for event in later)
+    return bool(later) and all(_is_same_sheet(verdict, event) for event in later)
 
 
 def is_from_an_earlier_visit(verdict: Verdict, place: PlaceRecord, today: str) -> bool:
@@ -70,6 +84,10 @@ def mistyped_as_new(verdict: Verdict, finds: Sequence[PlaceRecord]) -> PlaceReco
         if (shares_a_coordinate and (is_same_line or is_same_count)) or (is_same_line and is_same_words):
             return place
     return None
+
+
+def _last_repeated(verdict: Verdict, events: Sequence[Event]) -> Event | None:
+    return next((event for event in reversed(events) if repeats(verdict, event)), None)
 
 
 def _is_same_sheet(verdict: Verdict, correction: Event) -> bool:

@@ -47,6 +47,10 @@ class Verdict:
     row: SheetRow | None = None
     approval: Approval = Approval.GIVEN_OR_NOT_NEEDED
 
+    @property
+    def submission(self) -> str:
+        return self.row.submission if self.row else ""
+
 
 def check_values(verdict: Verdict) -> None:
     if len(verdict.note) + len(verdict.scout) + len(verdict.cause) > MAX_NOTE:

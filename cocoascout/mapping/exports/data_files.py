@@ -60,7 +60,7 @@ def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         "model": evidence.model,
         "rules": findings.rules.figures() | {"threshold": findings.threshold},
         "sites": len(evidence.sites),
-        "views": sum(len(site.views) for site in evidence.sites),
+        "views": len(evidence.views),
         "suspects": {status.value: findings.count(status) for status in Status},
         "dismissed": findings.dismissed,
         "to_settle": [

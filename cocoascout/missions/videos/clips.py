@@ -160,6 +160,12 @@ def _from_logs(
     return _Telemetry(track_at, started_s, started_s)
 
 
+def _cheapest_near_s(video: Video, time_s: float) -> float:
+    """A keyframe within the second before, since it decodes alone; else the time itself."""
+    key_s = video.keyframe_s(time_s)
+    return key_s if key_s >= 0 and time_s - key_s <= 1 else time_s
+
+
 def _start_s(clip: Clip, logs: Sequence[Log], carried: _Telemetry | None, options: CardOptions) -> float:
     """A video's own date is too often the end of the recording or another time zone to be of any use."""
     first_s = logs[0].track.start_s
@@ -169,7 +175,7 @@ def _start_s(clip: Clip, logs: Sequence[Log], carried: _Telemetry | None, option
         return first_s
     video = clip.video
     times_s = [video.nearest_s(time_s) for time_s in np.arange(0, clip.duration_s, 2.0)]
-    times_s = sorted({s if s - (key_s := video.keyframe_s(s)) > 1 or key_s < 0 else key_s for s in [0.0, *times_s]})
+    times_s = sorted({_cheapest_near_s(video, time_s) for time_s in [0.0, *times_s]})
     camera = camera_for(Camera.from_35mm(video.width_px, video.height_px, None), options, logs[0].track.focal_at(0))
     with closing(video.decoder()) as decoder:
         focal = camera.focal_px / camera.size_px.max()

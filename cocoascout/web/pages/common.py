@@ -98,7 +98,8 @@ def sent(field: str) -> Iterator[Path | None]:
     files = {
         safe_path(file.filename).rpartition("/")[2]: file for file in request.files.getlist(field) if file.filename
     }
-    main = [name for suffix in MAIN_SUFFIXES for name in files if name.lower().endswith(suffix)][:1] or list(files)
+    leading = [name for suffix in MAIN_SUFFIXES for name in files if name.lower().endswith(suffix)]
+    main = leading[:1] or list(files)
     if len(main) > 1:
         raise UserError("Choose one file, or all the parts of one shapefile.")
     with tempfile.TemporaryDirectory(prefix=".sent-", dir=library().home, ignore_cleanup_errors=True) as folder:

@@ -9,11 +9,12 @@ from cocoascout.mapping.exports.geotiff import geotiffs
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
 from cocoascout.results.outputs import LOG_TABLE_FILE, SHARED_MAP_FILE
+from cocoascout.results.totals import Totals
 from cocoascout.web import uploads
 from cocoascout.web.access import is_at_this_computer
 from cocoascout.web.job_queue import Task
 from cocoascout.web.job_tasks import read_check
-from cocoascout.web.library import tidy_name
+from cocoascout.web.library import SavedSurvey, tidy_name
 from cocoascout.web.open_survey import OpenSurvey, folder_of
 from cocoascout.web.pages.common import (
     attachment,
@@ -42,9 +43,7 @@ def details(entry_id: str) -> str:
         check=read_check(survey.entry),
         models=models().names(),
         copy_bytes=uploads.stored_bytes(survey.entry),
-        copies=[
-            (e, totals) for e, totals in finished() if e.id != entry_id and totals.flown_s == survey.evidence.flown_s
-        ],
+        copies=_other_copies(survey),
         is_local=is_at_this_computer(),
     )
 
@@ -100,6 +99,12 @@ def discard_flight(entry_id: str) -> Response:
     idle_entry_at(entry_id)
     uploads.discard(survey_at(entry_id).entry)
     return done(_("Saved."))
+
+
+def _other_copies(survey: OpenSurvey) -> list[tuple[SavedSurvey, Totals]]:
+    """The library's other surveys that may be of the same flight."""
+    others = [(entry, totals) for entry, totals in finished() if entry.id != survey.entry.id]
+    return [(entry, totals) for entry, totals in others if totals.flown_s == survey.evidence.flown_s]
 
 
 def _files(survey: OpenSurvey) -> dict[str, str]:
