@@ -151,7 +151,8 @@ class ResultsFolder(FolderState):
     @contextmanager
     def surveying(self) -> Iterator[store.Store]:
         """The store, for one survey or watch at a time. Verdicts can still be recorded meanwhile."""
-        self.written.check_free(FIRST_NAMES)
+        if not self.has_results:  # later, a file that is in the way is kept under another name
+            self.written.check_free(FIRST_NAMES)
         self.record  # noqa: B018 (a lost log is refused now, not after the slow work)
         with store.writing(self.path) as opened:
             yield opened

@@ -106,7 +106,7 @@ class LogCopies:
     def _repairs(self) -> list[Message]:
         main = self.files[0]
         if main.condition == Condition.OLD:
-            return [Message("{file} has been brought up to date. No order has changed.", file=LOG_FILE)]
+            return [Message("{file} has been brought up to date, which changes no order.", file=LOG_FILE)]
         if self.exists and (main.condition != Condition.SOUND or len(main.texts) < len(self._texts)):
             return [Message("{file} was missing, damaged or old, and is restored from its second copy.", file=LOG_FILE)]
         return []

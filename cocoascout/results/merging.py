@@ -8,10 +8,17 @@ from cocoascout.field.log.belonging import has_only_other_ids, is_of_another_far
 from cocoascout.field.plots import check_plots_near
 from cocoascout.results.folder_state import FolderState
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
+from cocoascout.results.log_file import Condition, LogFile
 
 
 def other_log(other: Path, own: FolderState) -> LogCopies:
     """`other` is a results folder, or its log alone. It is only read."""
+    if other.is_file() and LogFile.read(other).condition == Condition.UNREADABLE:
+        raise UserError(
+            "{path} is not a log, or is damaged. Give the other copy's folder, or its {file}.",
+            path=other.name,
+            file=LOG_FILE,
+        )
     log = LogCopies(other / LOG_FILE, other / COPY_FILE) if other.is_dir() else LogCopies(other)
     if not log.exists:
         raise UserError("{path} holds no {file}. Name a results folder, or that file.", path=other.name, file=LOG_FILE)

@@ -26,15 +26,17 @@ from cocoascout.results.written_files import WrittenFiles
 
 MAP_FILE, SHARED_MAP_FILE, SUMMARY_FILE, LOG_TABLE_FILE = "map.html", "map-to-share.html", "summary.json", "log.csv"
 ORDER_FILES = {f"orders-{code}.html": code for code in LANGUAGES}
-FIRST_NAMES = (
-    *(MAP_FILE, SUMMARY_FILE, LOG_TABLE_FILE, "suspects.geojson", "zones.geojson", "suspects.gpx", "suspects.csv"),
-    *("survey.kml", "survey.gpkg", "scores.tif", "imagery.tif"),
+FIRST_NAMES_OF_0_1 = (
+    *(MAP_FILE, SUMMARY_FILE, "suspects.geojson", "zones.geojson", "suspects.gpx", "suspects.csv"),
+    *("survey.kml", "survey.gpkg", "scores.tif"),
 )
+FIRST_NAMES = (*FIRST_NAMES_OF_0_1, LOG_TABLE_FILE, "imagery.tif")
 """What any survey writes."""
 UNLISTED_OUTPUTS = (
-    *(name for name in FIRST_NAMES if name != "imagery.tif"),  # version 0.1 wrote none, so it may be the user's own
+    *FIRST_NAMES_OF_0_1,
     *(SHARED_MAP_FILE, CORNERS_FILE, *ORDER_FILES, "scores-site-*.tif", "scouts/list.html", "scouts/route.*"),
 )
+"""What version 0.1 wrote, which kept no list. In its folders, a file of any other name may be the user's own."""
 MAX_ORDERS_REDRAWN = 50
 """More would make every verdict slow. They are deleted instead, until they are asked for again."""
 Drawing = Callable[[], str | bytes]

@@ -142,6 +142,6 @@ def test_another_flight_is_not_merged(folder, tmp_path, whole):
     other = surveyed(tmp_path / "other", make_evidence(site, survey_id="0dd"))
     with pytest.raises(UserError, match="another flight"):
         folder.merge(other.path if whole else other.path / "field.sqlite")
-    for wrong, cause in ((tmp_path, "holds no field.sqlite"), (other.path / "map.html", "is damaged")):
+    for wrong, cause in ((tmp_path, "holds no field.sqlite"), (other.path / "map.html", "map.html is not a log")):
         with pytest.raises(UserError, match=cause):
             folder.merge(wrong)

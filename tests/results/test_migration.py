@@ -67,6 +67,12 @@ def test_statuses_hectares_and_orders_stay_and_counts_that_do_not_fit_are_listed
     assert "brought up to date" not in run("redraw", old.path).stderr
 
 
+def test_a_users_own_file_is_kept_though_this_version_has_a_use_for_its_name(run, old):
+    (old.path / "log.csv").write_text("our flights")
+    assert "it is kept as log-kept.csv" in run("redraw", old.path).stderr
+    assert (old.path / "log-kept.csv").read_text() == "our flights"
+
+
 def test_the_web_app_opens_it_whole(old, tmp_path):
     client = create_app(tmp_path / "home", Access()).test_client()
     assert "Confirmed: 6" in client.get("/").text

@@ -186,6 +186,12 @@ def test_a_file_that_someone_else_wrote_is_never_replaced(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("zones.geojson", "the plots")]
 
 
+def test_a_copy_made_without_the_hidden_files_can_be_surveyed_again(folder):
+    for hidden in folder.path.glob(".*"):
+        hidden.unlink()
+    assert surveyed(folder.path).notices == []
+
+
 def test_an_export_that_someone_typed_in_is_kept(folder, first):
     with (folder.path / "suspects.csv").open("a", encoding="utf-8") as file:
         file.write("my own remark\n")

@@ -88,6 +88,8 @@ def test_a_held_order_is_explained_and_can_be_accepted(client, folder, at, ids):
     client.post(at + "verdict", data={"id": ids[1], "action": "confirmed", "trees": "150"})
     for page in ("scouts", "orders", f"places/{ids[1]}"):
         assert "150 sick trees were counted, but the outline holds about 3." in client.get(at + page).text
+    shown_m2 = folder.findings.places[ids[1]].area_m2
+    assert f"would grow from {shown_m2:.0f} m² to 1,350 m²" in client.get(f"{at}places/{ids[1]}").text
     assert client.get(at + "orders/sheets").status_code == 404
     assert client.post(f"{at}places/{ids[1]}/accept", data={"seen": "earlier"}).status_code == 400
     client.post(f"{at}places/{ids[1]}/accept")

@@ -125,6 +125,19 @@ function suspectList() {
   });
 }
 
+function totals() {
+  const hasCrowns = DATA.crowns_ha !== null;
+  const figures = Page.figures([
+    [count("suspected"), _("to check")],
+    [count("confirmed"), _("confirmed")],
+    [hectares(DATA.judged_ha), _("ha judged")],
+    hasCrowns && [hectares(DATA.crowns_ha), _("ha of crowns")],
+    [hectares(DATA.hectares.unseen), _("ha unseen")],
+  ].filter(Boolean));
+  figures.classList.toggle("two-lines", hasCrowns);
+  return figures;
+}
+
 function plotList() {
   const figures = (areas) => Page.figures(["outbreak", "removal", "cordon", "replant", "unseen"].map((kind) => [hectares(areas[kind]), nameOf(kind)]));
   const row = (name, detail, areas, onclick) =>
@@ -205,13 +218,7 @@ Page.start(() => ({
   badge: DATA.simulated && _("Simulated flight"),
   legend: legend(),
   panel: [
-    Page.figures([
-      [count("suspected"), _("to check")],
-      [count("confirmed"), _("confirmed")],
-      [hectares(DATA.judged_ha), _("ha judged")],
-      DATA.crowns_ha !== null && [hectares(DATA.crowns_ha), _("ha of crowns")],
-      [hectares(DATA.hectares.unseen), _("ha unseen")],
-    ].filter(Boolean)),
+    totals(),
     el("p", { className: "notice" }, _("A suspect is a place that looks unhealthy in pictures, not a diagnosis: only a scout on the ground can confirm swollen shoot.")),
     Page.tabs([[_("Suspects"), suspectList], [_("Hectares"), plotList], [_("About"), about]]),
   ],

@@ -7,10 +7,12 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
+from cocoascout.field.counts import enlarged
 from cocoascout.field.kit import KitOptions
 from cocoascout.field.log.batch import Receipt
 from cocoascout.field.log.events import RULINGS, Action
 from cocoascout.field.log.verdicts import Verdict
+from cocoascout.field.shapes import area_m2
 from cocoascout.mapping.suspect_pictures import best_pictures, data_url
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.readers.scout_photos import read_scout_photo
@@ -74,7 +76,8 @@ def place(entry_id: str, place_id: str) -> str:
     survey = survey_at(entry_id)
     found = survey.findings.places.get(place_id) or abort(404)
     picture = next(map(data_url, best_pictures(survey.evidence, found, count=1, size_px=160)), None)
-    return render_template("place.html", survey=survey, place=found, picture=picture)
+    enlarged_m2 = area_m2(enlarged(found.verdict, survey.findings.rules)) if found.doubt and found.verdict else None
+    return render_template("place.html", survey=survey, place=found, picture=picture, enlarged_m2=enlarged_m2)
 
 
 @pages.post("/surveys/<entry_id>/verdict")
