@@ -19,6 +19,8 @@ from cocoascout.models.backbones import open_backbone
 from cocoascout.models.pictures import resized
 from cocoascout.models.runtime import Session
 
+BACKBONE = "mobilenetv4"
+"""A built-in model uses it too, so `models fetch` has brought its weights."""
 SIDE_PX = 128
 RIM_M = 0.5
 """Ground this near an outline counts too: a small one holds too few pixels to have a texture."""
@@ -104,4 +106,4 @@ def _describe(rgb: Rgb, is_inside: Array) -> Appearance:
 
 @cache
 def _backbone() -> Session:
-    return open_backbone("mobilenetv4", ("map0", "map4"))
+    return open_backbone(BACKBONE, ("map0", "map4"))

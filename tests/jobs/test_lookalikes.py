@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cocoascout.field.suspects import Status
-from cocoascout.jobs.lookalikes import lookalikes
+from cocoascout.jobs.lookalikes import BACKBONE, lookalikes
+from cocoascout.models.loading import builtin_models
 from cocoascout.results.folder import ResultsFolder
 from tests.jobs.redness import survey
 from tests.mapping.farms import at
@@ -46,3 +47,7 @@ def test_a_place_with_no_picture_is_like_no_other(farm):
     evidence, findings = farm
     unpictured = replace(evidence, survey_id="0", sites=[replace(evidence.sites[0], views=[])])
     assert lookalikes(unpictured, findings.suspects, findings.suspects[0]) == []
+
+
+def test_its_weights_come_with_the_built_in_models_so_it_works_offline():
+    assert any(BACKBONE in manifest.backbones for manifest in builtin_models())

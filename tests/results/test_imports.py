@@ -22,6 +22,14 @@ def test_a_submission_that_was_not_approved_is_named_and_left_out(run, folder, s
     assert ordered(folder) == set()
 
 
+@pytest.mark.parametrize(("state", "why"), [("rejected", "it was not approved"), ("hasIssues", "it is on hold")])
+def test_odks_review_is_followed(folder, ids, state, why):
+    rows = (f"2026-11-20T09:12:00Z,{name},confirmed,3,,,uuid:{name},awa," for name in ids[:2])
+    receipt = imported(folder, ODK, next(rows) + "approved", next(rows) + state)
+    assert f"sheet.csv, line 3: Left out: {why}" in told(receipt.warnings)
+    assert ordered(folder) == {ids[0]}
+
+
 @pytest.mark.parametrize("state", ["Not Approved", "validation_status_not_approved", "On Hold"])
 def test_kobos_review_is_followed_and_the_order_gives_the_visit_and_the_submitter(folder, ids, state):
     rows = f"2026-11-20,{ids[0]},confirmed,3,a,Approved,awa", f"2026-11-21,{ids[1]},confirmed,2,b,{state},yao"
