@@ -12,7 +12,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 if TYPE_CHECKING:
-    from cocoascout.jobs.census import Measurement
+    from cocoascout.jobs.measure import Measurement
 
 MAX_GPS_ERROR_M = 30
 
@@ -29,7 +29,7 @@ def census_options(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         files = None
         if census:
-            from cocoascout.jobs.census import CensusFiles
+            from cocoascout.jobs.measure import CensusFiles
 
             files = CensusFiles(census, covered) if gps_error is None else CensusFiles(census, covered, gps_error)
         elif covered or gps_error is not None:

@@ -71,7 +71,7 @@ class SiteCensus:
     @cached_property
     def suspects_m(self) -> Array:
         """The model's own, as if nobody had given a verdict."""
-        return np.array(find_outbreaks(self.site.grid, self.site.score, self.threshold), object)
+        return np.array(find_outbreaks(self.site.grid, self.site.score, self.threshold, crown=self.site.crown), object)
 
     @cached_property
     def outbreaks_m(self) -> list[Shape]:

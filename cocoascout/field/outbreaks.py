@@ -1,5 +1,6 @@
 """From a raster of scores to the outlines of outbreaks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Site
 from cocoascout.core.geo import Grid
+from cocoascout.field.crown_cover import CROWN_FROM
 from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
 
 SPECK_M2 = 3.0
@@ -29,7 +31,13 @@ class Support:
 
 
 def find_outbreaks(
-    grid: Grid, score: Array, threshold: float, *, ignore_m: Shape = NOTHING, speck_m2: float = SPECK_M2
+    grid: Grid,
+    score: Array,
+    threshold: float,
+    *,
+    crown: Array | None = None,
+    ignore_m: Shape = NOTHING,
+    speck_m2: float = SPECK_M2,
 ) -> list[Shape]:
     """One outline for each outbreak, in the grid's metres. An outline may have several parts."""
     patches = polygons(traced(grid, score >= threshold))
@@ -41,6 +49,8 @@ def find_outbreaks(
     patches = np.concatenate([patches[~touched], leftovers])
     patches = patches[shapely.area(patches) >= speck_m2]
     groups = polygons(merged(shapely.buffer(patches, JOIN_M / 2, quad_segs=4)))
+    if crown is not None:
+        groups = polygons(merged([*groups, *_ringed_gaps(groups, grid, crown)]))
     outlines = shapely.simplify(shapely.buffer(groups, 0.05 - JOIN_M / 2, quad_segs=4), grid.cell_m / 2)
     return [_without(outline, ignore_m) for outline in outlines]
 
@@ -60,6 +70,17 @@ def support(site: Site, outline_m: Shape) -> Support:
     votes, errors_m = np.sort(site.votes[window][inside]), np.sort(site.error_m[window][inside])
     middle = len(votes) // 2
     return Support(round(float(worst.mean()), 3), int(votes[middle]), round(float(errors_m[middle]), 2))
+
+
+def _ringed_gaps(groups_m: Array, grid: Grid, crown: Array) -> Iterator[Shape]:
+    """Holes that are mostly bare: an old outbreak's first trees have fallen, and only its rim still shows."""
+    for group_m in groups_m:
+        for hole_m in map(shapely.Polygon, group_m.interiors):
+            window, part = grid.window(shapely.get_coordinates(hole_m))
+            centres = part.centres()
+            inside = crown[window][shapely.contains_xy(hole_m, centres[..., 0], centres[..., 1])]
+            if 2 * np.count_nonzero(inside < CROWN_FROM) >= len(inside):
+                yield hole_m
 
 
 def _without(shape: Shape, ignore_m: Shape) -> Shape:

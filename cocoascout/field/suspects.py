@@ -229,6 +229,7 @@ def _outlines(evidence: Evidence, site: Site, record: FieldRecord, settled: Sequ
         site.grid,
         site.score,
         record.rules.threshold_or(evidence.threshold),
+        crown=site.crown,
         ignore_m=merged([*shapely.buffer(judged_m, SETTLED_MARGIN_M, quad_segs=2), *bare_m]),
         speck_m2=0 if evidence.closeups else SPECK_M2,
     )

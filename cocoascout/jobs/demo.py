@@ -11,8 +11,7 @@ OUTBREAKS = (Outbreak(-18, 16, 7), Outbreak(22, -20, 4))
 
 
 def demo_flight() -> SimulatedFlight:
-    """A farm chosen to give a clear first map. On others the model raises false suspects too."""
-    return SimulatedFlight(grow_farm(16, side_m=80, outbreaks=OUTBREAKS), seed=1)
+    return SimulatedFlight(grow_farm(1, side_m=80, outbreaks=OUTBREAKS), seed=1)
 
 
 def write_demo(folder: Path) -> tuple[Path, Path]:

@@ -10,7 +10,7 @@ from cocoascout.models.manifest import MANIFEST, Manifest, damaged, read_manifes
 
 BUILTIN = Path(__file__).with_name("builtin")
 KINDS = {
-    "canopy": "cocoascout.models.canopy.model:CanopyModel",
+    "canopy": "cocoascout.models.canopy.model:open_canopy",
     "photo": "cocoascout.models.classifier:PhotoClassifier",
     "tiles": "cocoascout.models.classifier:TileClassifier",
     "boxes": "cocoascout.models.detector:Detector",

@@ -47,7 +47,8 @@ def outlines_in(scores: FrameScores, size_px: tuple[int, int], threshold: float)
     left, top, right, _bottom = (np.subtract(grid.box_px, np.tile(size_px, 2) / 2) * scores.m_per_px).tolist()
     cells = Grid(left, -top, (right - left) / grid.score.shape[1], *grid.score.shape)
     side_m = max(size_px) * scores.m_per_px
-    return list(shapely.transform(find_outbreaks(cells, grid.score, threshold), lambda xy: xy * (1, -1) / side_m))
+    outlines_m = find_outbreaks(cells, grid.score, threshold, crown=grid.crown)
+    return list(shapely.transform(outlines_m, lambda xy: xy * (1, -1) / side_m))
 
 
 class SightingTracker:

@@ -40,6 +40,14 @@ def test_the_point_of_a_ring_is_on_sick_trees():
     assert deepest_point(ring).distance(shapely.Point(0, 0)) == pytest.approx(12, abs=1)
 
 
+@pytest.mark.parametrize(("inside", "is_filled"), [(0.1, True), (0.9, False), (np.nan, False)])
+def test_a_ring_takes_in_a_gap_but_not_standing_trees_or_unseen_ground(inside, is_filled):
+    site = make_site([(9 * np.cos(turn), 9 * np.sin(turn), 2.5) for turn in np.arange(0, 6.2, 0.25)], half_m=30)
+    (outline,) = find_outbreaks(site.grid, site.score, 0.5, crown=np.where(site.score > 0.5, 1, inside))
+    assert outline.contains(shapely.Point(0, 0)) == is_filled
+    assert outline.area == pytest.approx(np.pi * (11.5**2 - (0 if is_filled else 6.5**2)), rel=0.1)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_tracing_keeps_exactly_the_marked_cells(seed):
     grid = Grid(-3, 7, 0.5, 20, 30)

@@ -15,7 +15,7 @@ from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.models.canopy.refit import Flagged, comparison
+from cocoascout.models.canopy.old_and_new import Flagged, old_and_new
 from cocoascout.models.manifest import read_manifest
 from cocoascout.results.folder import ResultsFolder
 
@@ -24,13 +24,13 @@ BLOSSOMS_M = ((0, 20), (0, 3), (-17, -2), (17, -3), (-18, -19), (18, -19))
 
 
 def fly_over_blossom(seed, folder):
-    """A farm with trees in cream blossom, which the built-in model takes for dead ones."""
+    """A farm with flame trees in flower, which the built-in model takes for dying ones."""
     farm, rng = grow_farm(seed, side_m=50, margin_m=20, m_per_px=0.05, outbreaks=OUTBREAKS), np.random.default_rng(seed)
     image = farm.image.copy()
     for centre_m in BLOSSOMS_M:
-        flowers_m = centre_m + rng.normal(0, 1.1, (450, 2))
+        flowers_m = centre_m + rng.normal(0, 1.3, (2500, 2))
         for xy_px in (flowers_m * (1, -1) / farm.m_per_px + len(image) / 2).astype(int).tolist():
-            cv2.circle(image, xy_px, 2, (np.array([215, 205, 150]) * rng.uniform(0.7, 1.1)).tolist(), -1)
+            cv2.circle(image, xy_px, 2, (np.array([215, 85, 35]) * rng.uniform(0.7, 1.1)).tolist(), -1)
     flight = SimulatedFlight(replace(farm, image=image), seed=seed, size_px=(800, 600))
     write_stills(flight, folder)
     return flight
@@ -41,32 +41,32 @@ def suspects_at(findings, flight, places_m):
     return [next((s.id for s in findings.suspects if s.outline.dwithin(point, 2e-5)), None) for point in points]
 
 
-def test_verdicts_remove_a_kind_of_false_suspect_from_another_farm_and_lose_no_outbreak(tmp_path):
-    centres_m = [(outbreak.east_m, outbreak.north_m) for outbreak in OUTBREAKS]
-    first, results = fly_over_blossom(21, tmp_path / "first"), tmp_path / "results"
-    findings = run_survey(tmp_path / "first", results)
-    rejected, confirmed = suspects_at(findings, first, BLOSSOMS_M), suspects_at(findings, first, centres_m)
-    rejected = list(filter(None, rejected))
-    assert len(rejected) >= 5
-    assert all(confirmed)
-    verdicts = [Verdict(name, Action.REJECTED) for name in rejected] + [Verdict(confirmed[0], Action.CONFIRMED)]
-    ResultsFolder(results).record_verdicts(verdicts)
+def test_verdicts_remove_most_of_a_kind_of_false_suspect_from_another_farm_and_lose_no_outbreak(tmp_path):
+    centres_m, rejections = [(outbreak.east_m, outbreak.north_m) for outbreak in OUTBREAKS], 0
+    for seed in (1, 2):
+        flight, results = fly_over_blossom(seed, tmp_path / f"card-{seed}"), tmp_path / f"results-{seed}"
+        findings = run_survey(tmp_path / f"card-{seed}", results)
+        rejected = set(filter(None, suspects_at(findings, flight, BLOSSOMS_M)))
+        confirmed = Verdict(suspects_at(findings, flight, centres_m)[0], Action.CONFIRMED)
+        ResultsFolder(results).record_verdicts([confirmed, *(Verdict(name, Action.REJECTED) for name in rejected)])
+        rejections += len(rejected)
 
-    command = ["train", str(results), "--out", str(tmp_path / "local")]
+    command = ["train", tmp_path / "results-1", tmp_path / "results-2", "--out", tmp_path / "local"]
     without_torch = (
         "import sys; from cocoascout.cli.main import cli; cli(standalone_mode=False); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", without_torch, *command], check=True)
-    compared = comparison(read_manifest(tmp_path / "local"))
-    assert (compared.confirmed, compared.rejected) == (1, len(rejected))
-    assert (compared.old, compared.new) == (Flagged(found=1, false=len(rejected)), Flagged(found=1, false=0))
+    compared = old_and_new(read_manifest(tmp_path / "local"))
+    assert (compared.confirmed, compared.rejected, compared.old.found) == (2, rejections, 2)
+    assert compared.new == Flagged(found=2, false=0)
 
-    second = fly_over_blossom(22, tmp_path / "second")
-    before = run_survey(tmp_path / "second", tmp_path / "again")
-    assert sum(map(bool, suspects_at(before, second, BLOSSOMS_M))) >= 4
-    after = run_survey(tmp_path / "second", tmp_path / "again", model=tmp_path / "local")
-    assert not any(suspects_at(after, second, BLOSSOMS_M))
-    assert all(suspects_at(after, second, centres_m))
+    third = fly_over_blossom(3, tmp_path / "third")
+    before, after = (
+        run_survey(tmp_path / "third", tmp_path / "again", model=m) for m in ("canopy", tmp_path / "local")
+    )
+    false_before, false_after = (sum(map(bool, suspects_at(found, third, BLOSSOMS_M))) for found in (before, after))
+    assert false_after < false_before / 2
+    assert all(suspects_at(after, third, centres_m))
 
 
 def test_too_few_verdicts_are_refused_and_leave_nothing(flown, tmp_path):

@@ -12,6 +12,7 @@ from cocoascout import api
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.field.zones import Kind
+from cocoascout.jobs.demo import OUTBREAKS, demo_flight
 from cocoascout.jobs.survey import run_survey
 from cocoascout.missions.simulated.card_writer import write_stills
 from cocoascout.missions.simulated.farm import grow_farm
@@ -152,4 +153,8 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_outbreaks(run, tmp_pat
     result = run("demo", "--out", tmp_path, "--no-browser")
     assert "simulated" in result.stderr
     assert result.stdout.strip() == str(tmp_path / "map.html")
-    assert len(json.loads((tmp_path / "suspects.geojson").read_text(encoding="utf-8"))["features"]) == 2
+    findings, frame = ResultsFolder(tmp_path).findings, demo_flight().frame
+    suspects_m = np.array([frame.to_xy(suspect.lonlat) for suspect in findings.suspects])
+    is_at = [np.hypot(*(suspects_m - (o.east_m, o.north_m)).T) < o.radius_m + 3 for o in OUTBREAKS]
+    assert np.any(is_at, axis=1).all()
+    assert np.count_nonzero(~np.any(is_at, axis=0)) <= findings.judged_ha

@@ -6,7 +6,7 @@ from PIL import Image
 from cocoascout.models import gate
 from cocoascout.models.loading import BUILTIN, builtin_models, load_model
 from cocoascout.models.pictures import read_picture
-from cocoascout.models.training.card import write_card
+from cocoascout.models.training.model_card import write_card
 
 
 def test_the_card_is_the_manifests_and_gives_each_part_of_the_tree(tmp_path):

@@ -88,7 +88,7 @@ def test_the_web_app_opens_it_whole(old, tmp_path):
 def test_the_model_that_it_learnt_is_still_in_use_and_finds_an_outbreak(old, tmp_path):
     models, client = LearntModels(tmp_path / "home"), create_app(tmp_path / "home", Access()).test_client()
     assert models.adopted() == "local-1"
-    assert "local-1" in client.get("/learn").text
+    assert all(text in client.get("/learn").text for text in ("local-1", "an older built-in model"))
     farm = grow_farm(1, side_m=40, outbreaks=[Outbreak(5, -5, 6)])
     flight = SimulatedFlight(farm, seed=1)
     write_stills(flight, tmp_path / "card")

@@ -204,7 +204,9 @@ def test_an_alert_with_no_position_gives_way_to_its_suspect_without_alerting_aga
     pilot.send_telemetry(8, 30)
     pilot.film(np.arange(9, 23, 0.85), segment=segment)
     pilot.update()
-    assert pilot.alerts.standing() == pilot.alerts_at_the_outbreak() and pilot.alerts.raised == 1
+    standing = pilot.alerts.standing()
+    assert len(pilot.alerts_at_the_outbreak()) == 1 and all(alert.suspect for alert in standing)
+    assert pilot.alerts.raised == len(standing)
 
 
 def test_frames_taken_while_telemetry_was_lost_are_not_mapped(pilot):

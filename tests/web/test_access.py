@@ -100,5 +100,5 @@ def test_the_qr_code_lets_a_phone_in(library):
     client.get(f"/?token={access.token}")
     assert "/phone/0.png" in client.get("/phone").text
     code = cv2.imdecode(np.frombuffer(client.get("/phone/0.png").data, np.uint8), cv2.IMREAD_GRAYSCALE)
-    link = cv2.QRCodeDetector().detectAndDecode(code.repeat(8, 0).repeat(8, 1))[0]
+    link = cv2.QRCodeDetectorAruco().detectAndDecode(code.repeat(8, 0).repeat(8, 1))[0]
     assert link == f"http://192.0.2.7:80/?token={access.token}"

@@ -12,7 +12,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 if TYPE_CHECKING:
-    from cocoascout.jobs.census import CensusFiles
+    from cocoascout.jobs.measure import CensusFiles
 
 
 @click.command("evaluate")
@@ -111,7 +111,7 @@ def _against_census(
     results: Path, census: "CensusFiles", models: tuple[str, ...], *, out: Path | None, as_json: bool
 ) -> None:
     from cocoascout.core.files import write_text
-    from cocoascout.jobs.census import measure
+    from cocoascout.jobs.measure import measure
 
     with progress_bars() as progress:
         measurements = [measure(results, census, model=model, progress=progress) for model in models or (None,)]

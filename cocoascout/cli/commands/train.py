@@ -10,7 +10,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 if TYPE_CHECKING:
-    from cocoascout.jobs.census import CensusFiles
+    from cocoascout.jobs.measure import CensusFiles
 
 
 @click.command("train")

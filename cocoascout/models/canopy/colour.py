@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from cocoascout.core.arrays import Array, Rgb
 
@@ -12,6 +13,9 @@ DARK_LEVEL = 6.0
 """Added to each channel, so that noise in deep shadow reads as grey."""
 REFERENCE_SHARE = 0.3
 """The greenest part of a frame stands for healthy canopy. Its average would not, where most trees are sick."""
+WARMEST_HEALTHY, HEALTHY_REDNESS = 0.15, -0.1
+"""`tones` of leaves with a hue of about 85°. A reference past both of them is on its way to yellow."""
+COLOUR_FEATURES = 55
 CROWN_REDNESS, CELL_TWIGS, CROWN_TWIGS = 9, 35, 44
 """Columns of `colour_features`."""
 
@@ -27,6 +31,14 @@ class Surroundings:
     """Each cell's red, green and blue."""
     reference: Array
     """The `tones` of healthy canopy."""
+
+    def never_yellow(self) -> "Surroundings":
+        """Where even the greenest part is yellow, the reference is the green that it would be with less red."""
+        _, redness, warmth, _ = self.reference
+        excess_red = max(min(warmth - WARMEST_HEALTHY, redness - HEALTHY_REDNESS), 0)
+        return Surroundings(
+            self.means, self.reference + np.float32(excess_red) * np.array([0.4, -1, -1, 0], np.float32)
+        )
 
     def against_reference(self, values: list[Array]) -> list[Array]:
         """Tones as departures from the reference, in which losing all its greenness is about -1."""
@@ -108,5 +120,5 @@ def _ramp(values: Array, zero_at: float, one_at: float) -> Array:
 
 def fading(features: Array) -> Array:
     """From 0 to 1: how much paler and redder than healthy canopy a crown is. It is not trained, so it travels well."""
-    evidence = features[..., [CROWN_TWIGS, CELL_TWIGS, CROWN_REDNESS]] @ np.array([12, 6, 1.5], np.float32) - 3.5
-    return np.asarray(1 / (1 + np.exp(-evidence)))
+    twigs = 12 * features[..., CROWN_TWIGS] + 6 * features[..., CELL_TWIGS]
+    return np.asarray(expit(twigs + 1.5 * features[..., CROWN_REDNESS] - 3.5))

@@ -1,84 +1,142 @@
-"""Runs a canopy model: a cheap screen on every cell, then the ViT, SVM and LightGBM on the cells that pass it."""
+"""Runs a canopy model: a cheap screen on every cell, then the ViT and the heads around the cells that pass it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
+from scipy.special import expit, logit
 
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import Box, ScoreGrid
 from cocoascout.models.base import OverheadModel
-from cocoascout.models.canopy.colour import CELL_PX, Cells, around, fading
-from cocoascout.models.canopy.features import Describer, Frame, within
+from cocoascout.models.canopy.cells import CellDescriber, CellFrame, blocks, box_of, overlap, shape_of, within
+from cocoascout.models.canopy.colour import Cells, around, fading
+from cocoascout.models.canopy.correction import Correction
+from cocoascout.models.canopy.format1 import Format1CanopyModel
+from cocoascout.models.canopy.windows import WindowDescriber
 from cocoascout.models.manifest import Manifest, parse
 from cocoascout.models.runtime import Session
 
-HEADS = ("screen", "svm", "lightgbm")
-PROJECTIONS = ("cnn_fine", "cnn_coarse", "vit")
-FEATURES = 1
+FEATURES = 2
 """Raise it when cells are described differently: heads fitted before would then misread them."""
-BLOCK_CELLS = 96
-"""A large box is scored in blocks of this side, so that memory stays flat."""
-BLANK_LEVELS = (8, 250)
-"""Ground that stays darker or brighter than these for metres around shows nothing to judge."""
+SCREEN, STUDY = "screen", "study"
+SMOOTHING_CELLS, SMOOTHING_REACH_CELLS = 1.0, 3
+"""Log odds are blurred over about a crown, so that one odd cell neither makes nor splits a suspect."""
+SECOND_LOOK_FROM = 0.3
+"""Cells with this chance are studied again, upside down and in a window centred on them. The two looks err apart."""
+SURE_LOG_ODDS = 7.0
+BEYOND_EDGE_LOG_ODDS = -4.0
+"""What is blurred in from outside the picture. Ground cut off by the edge is the most often mistaken for a crown."""
 
 
 @dataclass(frozen=True)
-class Settings:
+class CanopySettings:
     features: int
     pass_mark: float
-    """The screen's score from which a cell is studied."""
+    """The screen's chance of a declining crown from which a cell is studied."""
     fading_share: float
-    """Colour's own share of the score. It keeps the ranking sound in woods unlike any that the heads have seen."""
+    """Colour's own share of a crown's score. It ranks the crowns that are too little touched to be suspects."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What one stage makes of some cells, one to a row."""
+
+    log_odds: Array
+    """Of a declining crown."""
+    crown: Array
+    """The chance of any crown."""
+    looks: Array
+    """The features in brief. Cells that are near in these look alike."""
+
+
+class Stage:
+    """The screen or the study, with what verdicts have taught it."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._graph = Session(folder / f"{name}.onnx")
+        path = correction_path(folder, name)
+        self._correction = Correction.read(path) if path.exists() else None
+
+    def untaught(self, features: Array) -> Reading:
+        log_odds, crown, looks = self._graph(features)
+        return Reading(log_odds[:, 0].clip(-SURE_LOG_ODDS, SURE_LOG_ODDS), crown[:, 0], looks)
+
+    def __call__(self, features: Array) -> Reading:
+        reading = self.untaught(features)
+        if self._correction is not None:
+            reading.log_odds[:] += self._correction(reading.looks)
+        return reading
+
+
+def correction_path(folder: Path, stage: str) -> Path:
+    return folder / f"{stage}-correction.npz"
+
+
+def open_canopy(folder: Path, manifest: Manifest, progress: Progress) -> OverheadModel:
+    versions = {1: Format1CanopyModel, FEATURES: CanopyModel}
+    features = parse(CanopySettings, manifest.preprocessing).features
+    if features not in versions:
+        raise ValueError("it was trained by another version of cocoascout")
+    model: OverheadModel = versions[features](folder, manifest, progress)
+    return model
 
 
 class CanopyModel(OverheadModel):
     def __init__(self, folder: Path, manifest: Manifest, progress: Progress) -> None:
         super().__init__(folder, manifest)
-        self.settings = parse(Settings, manifest.preprocessing)
-        if self.settings.features != FEATURES:
-            raise ValueError("it was trained by another version of cocoascout")
-        self.projections = [np.load(folder / f"{name}.npy") for name in PROJECTIONS]
-        self.describer = Describer(self.projections, progress)
-        self._screen, *self._heads = (Session(folder / f"{name}.onnx") for name in HEADS)
+        self.settings = parse(CanopySettings, manifest.preprocessing)
+        self._describe_cells, self._describe_window = CellDescriber(progress), WindowDescriber(progress)
+        self.screen, self.study = Stage(folder, SCREEN), Stage(folder, STUDY)
 
     def score_grid(self, rgb: Rgb, box_px: Box | None = None) -> ScoreGrid:
-        frame = Frame.of(rgb)
-        left, top, right, bottom = box_px or (0, 0, rgb.shape[1], rgb.shape[0])
-        asked = slice(top // CELL_PX, -(-bottom // CELL_PX)), slice(left // CELL_PX, -(-right // CELL_PX))
-        rows, columns = frame.grown(asked, 0)
-        score = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.float32)
-        for block in ((down, across) for down in _blocks(rows) for across in _blocks(columns)):
-            score[within(block, (rows, columns))] = self._score_block(frame, block)
-        level = around(frame.surroundings.means, 5)[rows, columns]
-        score[(level.max(axis=2) < BLANK_LEVELS[0]) | (level.min(axis=2) > BLANK_LEVELS[1])] = np.nan
-        return ScoreGrid(
-            (columns.start * CELL_PX, rows.start * CELL_PX, columns.stop * CELL_PX, rows.stop * CELL_PX), score
-        )
+        frame = CellFrame.of(rgb)
+        asked = frame.cells_in(box_px or (0, 0, rgb.shape[1], rgb.shape[0]))
+        cells = overlap(frame.grown(asked, by=SMOOTHING_REACH_CELLS), frame.shown)
+        log_odds, crown, faded = layers = np.empty((3, *shape_of(cells)), np.float32)
+        for block in blocks(cells):
+            layers[:, *within(block, cells)] = self._read_block(frame, block)
+        declining = expit(_smoothed(log_odds))
+        crown = np.maximum(around(crown, 3), declining)
+        score = declining + self.settings.fading_share * (1 - declining) * faded * crown
+        score[frame.blank(cells)] = np.nan
+        return ScoreGrid(box_of(asked), score[within(asked, cells)], crown[within(asked, cells)])
 
-    def score_cells(self, features: Array) -> Array:
-        """Scores for what `describer.describe` gives."""
-        return self._cascade(features[:, : -self.projections[-1].shape[1]], features.__getitem__)
+    def readings(self, rgb: Rgb, xy_px: Array) -> tuple[Reading, Reading]:
+        """The screen's and the study's, before any verdict, of every cell that holds one of these pixels."""
+        frame = CellFrame.of(rgb)
+        cells, wanted = frame.cells_at(xy_px)
+        glanced = self._describe_cells(frame, cells)
+        _, seen = self._describe_window.around(frame, cells, wanted, reach_cells=0)
+        return self.screen.untaught(glanced[wanted]), self.study.untaught(np.hstack([glanced[wanted], seen]))
 
-    def _score_block(self, frame: Frame, cells: Cells) -> Array:
-        patch = self.describer.glance(frame, cells)
-        rows, columns, width = patch.features.shape
+    def _read_block(self, frame: CellFrame, cells: Cells) -> tuple[Array, Array, Array]:
+        """Each cell's log odds of a declining crown, its chance of any crown, and its fading."""
+        glanced = self._describe_cells(frame, cells)
+        screened = self.screen(glanced.reshape(-1, glanced.shape[2]))
+        log_odds, crown = (values.reshape(shape_of(cells)) for values in (screened.log_odds, screened.crown))
 
-        def study(passed: Array) -> Array:
-            return self.describer.study(patch, *np.divmod(passed, columns))
+        def study(wanted: Array, *, upside_down: bool) -> tuple[Array, Reading]:
+            is_seen, seen = self._describe_window.around(
+                frame, cells, wanted, reach_cells=SMOOTHING_REACH_CELLS - 1, upside_down=upside_down
+            )
+            return is_seen, self.study(np.hstack([glanced[is_seen], seen]))
 
-        return self._cascade(patch.features.reshape(-1, width), study).reshape(rows, columns)
+        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & ~frame.blank(cells)
+        log_odds = np.minimum(log_odds, logit(self.settings.pass_mark))
+        if passed.any():
+            is_seen, first = study(passed, upside_down=False)
+            log_odds[is_seen], crown[is_seen] = first.log_odds, first.crown
+        doubtful = around(expit(log_odds), 3) >= SECOND_LOOK_FROM
+        if doubtful.any():
+            is_seen, second = study(doubtful, upside_down=True)
+            log_odds[is_seen] = (log_odds[is_seen] + second.log_odds) / 2
+        return log_odds, crown, fading(glanced)
 
-    def _cascade(self, glanced: Array, study: Callable[[Array], Array]) -> Array:
-        sick = self._screen(glanced)[0][:, 1]
-        (passed,) = np.nonzero(sick >= self.settings.pass_mark)
-        if len(passed):
-            features = study(passed)
-            sick[passed] = np.mean([head(features)[0][:, 1] for head in self._heads], axis=0)
-        return np.asarray(sick + self.settings.fading_share * (fading(glanced) - sick))
 
-
-def _blocks(span: slice) -> list[slice]:
-    return [slice(start, min(start + BLOCK_CELLS, span.stop)) for start in range(span.start, span.stop, BLOCK_CELLS)]
+def _smoothed(log_odds: Array) -> Array:
+    size = (2 * SMOOTHING_REACH_CELLS + 1,) * 2
+    above_edge = log_odds - np.float32(BEYOND_EDGE_LOG_ODDS)
+    return cv2.GaussianBlur(above_edge, size, SMOOTHING_CELLS, borderType=cv2.BORDER_CONSTANT) + BEYOND_EDGE_LOG_ODDS

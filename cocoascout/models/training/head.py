@@ -1,8 +1,8 @@
 """The classifier on top of frozen features: a few members that vote, fitted here and run as one ONNX graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import onnx
@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from cocoascout.core.arrays import Array
+from cocoascout.models.kernel import rbf_kernel
 from cocoascout.models.onnx_tools import IR_VERSION, require_agreement
 from cocoascout.models.runtime import Session
 
@@ -41,6 +42,7 @@ class HeadSettings:
 class Graph:
     """An ONNX graph being built. Inputs are names of earlier results, or arrays."""
 
+    INPUT: ClassVar = "features"
     nodes: list[onnx.NodeProto] = field(default_factory=list)
     tensors: list[onnx.TensorProto] = field(default_factory=list)
 
@@ -48,6 +50,23 @@ class Graph:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
         return f"n{len(self.nodes) - 1}"
+
+    def exported(self, features: Array, outputs: Mapping[str, Array]) -> bytes:
+        """`outputs` names each result, with the values that it must give for these features."""
+
+        def shaped_like(name: str, rows: Array) -> onnx.ValueInfoProto:
+            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", rows.shape[1]])
+
+        results = [shaped_like(name, rows) for name, rows in outputs.items()]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "head", [shaped_like(self.INPUT, features)], results, self.tensors),
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)],
+        )
+        exported = bytes(model.SerializeToString())
+        for expected, found in zip(outputs.values(), Session(exported)(features.astype(np.float32))):
+            require_agreement(expected, found)
+        return exported
 
     def _constant(self, value: Array | float) -> str:
         self.tensors.append(numpy_helper.from_array(np.asarray(value, np.float32), f"t{len(self.tensors)}"))
@@ -81,7 +100,7 @@ class Svm:
     layer: Dense
 
     def predict(self, x: Array) -> Array:
-        return self.layer.predict(_kernel(x, self.vectors, self.gamma))
+        return self.layer.predict(rbf_kernel(x, self.vectors, self.gamma))
 
     def build(self, graph: Graph, x: str) -> str:
         cross = graph.add("Gemm", x, self.vectors, -(self.vectors**2).sum(1), alpha=2.0, transB=1)
@@ -128,25 +147,16 @@ class Head:
         """Made as sure as it has a right to be, from what uncalibrated heads predicted for groups left out."""
         return replace(self, sharpness=fit_sharpness(left_out, labels))
 
-    def to_onnx(self, features: Array) -> bytes:
-        """A graph from float32 features to probabilities. Fails unless it agrees with `predict` on these features."""
-        graph, expected = Graph(), self.predict(features)
-        x = graph.add("Mul", graph.add("Sub", "features", self.mean), self.scale)
+    def build(self, graph: Graph, features: str) -> str:
+        x = graph.add("Mul", graph.add("Sub", features, self.mean), self.scale)
         votes = [graph.add("Mul", member.build(graph, x), share) for share, member in zip(self.shares, self.members)]
         logits = graph.add("Log", graph.add("Max", graph.add("Sum", *votes), FLOOR))
-        result = graph.add("Softmax", graph.add("Mul", logits, self.sharpness))
-        ends = [
-            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", width])]
-            for name, width in (("features", len(self.mean)), (result, expected.shape[1]))
-        ]
-        model = helper.make_model(
-            helper.make_graph(graph.nodes, "head", ends[0], ends[1], graph.tensors),
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)],
-        )
-        exported = bytes(model.SerializeToString())
-        require_agreement(expected, Session(exported)(features.astype(np.float32))[0])
-        return exported
+        return graph.add("Softmax", graph.add("Mul", logits, self.sharpness))
+
+    def to_onnx(self, features: Array) -> bytes:
+        """A graph from float32 features to probabilities. Fails unless it agrees with `predict` on these features."""
+        graph = Graph()
+        return graph.exported(features, {self.build(graph, Graph.INPUT): self.predict(features)})
 
 
 def sharpened(probabilities: Array, sharpness: float) -> Array:
@@ -195,19 +205,11 @@ def fit_head(
     return Head(mean, scale, members, shares / shares.sum())
 
 
-def _kernel(a: Array, b: Array, gamma: float) -> Array:
-    kernel: Array = a @ b.T
-    kernel -= (a**2).sum(1)[:, None] / 2
-    kernel -= (b**2).sum(1) / 2
-    kernel *= 2 * gamma
-    return np.asarray(np.exp(kernel, out=kernel))
-
-
 def _fit_svm(x: Array, labels: Array, weights: Array, settings: HeadSettings, seed: int) -> Member:
     from sklearn.svm import SVC
 
     gamma, classes = settings.gamma / x.shape[1], int(labels.max()) + 1
-    kernel = _kernel(x, x, gamma).astype(np.float64)  # BLAS is far quicker at this than libsvm
+    kernel = rbf_kernel(x, x, gamma).astype(np.float64)  # BLAS is far quicker at this than libsvm
     dual, bias = np.zeros((len(x), classes), np.float32), np.zeros(classes, np.float32)
     for label in range(classes == 2, classes):
         svm = SVC(C=settings.c, kernel="precomputed").fit(kernel, labels == label, weights)

@@ -15,10 +15,10 @@ from cocoascout.models.manifest import DataSource, Figure, Manifest, write_manif
 from cocoascout.models.onnx_tools import quantised
 from cocoascout.models.training import validation
 from cocoascout.models.training.boxes import best_threshold, measure_boxes
-from cocoascout.models.training.card import write_card
 from cocoascout.models.training.dataset import Dataset
 from cocoascout.models.training.gating import unrelated_pictures, write_gate
 from cocoascout.models.training.metrics import FIGURE_NAMES, Measured, measure
+from cocoascout.models.training.model_card import write_card
 from cocoascout.models.training.recipes import Recipe
 from cocoascout.models.training.splits import Fold
 

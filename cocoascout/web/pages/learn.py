@@ -1,20 +1,18 @@
 """Refitting the canopy model from verdicts, and choosing the model that new surveys use."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from flask import Blueprint, Response, render_template, request
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
 from cocoascout.field.suspects import Status
+from cocoascout.models.canopy.old_and_new import OldAndNew, old_and_new
+from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import MANIFEST, read_manifest
 from cocoascout.web.job_queue import Task
 from cocoascout.web.learnt_models import USUAL
 from cocoascout.web.pages.common import done, finished, models, queue
-
-if TYPE_CHECKING:
-    from cocoascout.models.canopy.refit import Comparison
 
 pages = Blueprint("learn", __name__)
 SUBJECT = ".learn"
@@ -24,7 +22,7 @@ SUBJECT = ".learn"
 @pages.get("/learn")
 def learn() -> str:
     judged = [(e, totals) for e, totals in finished() if totals.counts[Status.CONFIRMED] + totals.rejected]
-    learnt = [(path.name, (path / MANIFEST).stat().st_mtime, _compared(path)) for path in models().learnt()]
+    learnt = [_described(folder) for folder in models().learnt()]
     return render_template(
         "learn.html", surveys=judged, learnt=learnt, adopted=models().adopted(), usual=USUAL, job=queue().of(SUBJECT)
     )
@@ -44,7 +42,8 @@ def adopt(name: str) -> Response:
     return done(_("New surveys will use {model}. Earlier ones can be processed again from their details.", model=name))
 
 
-def _compared(folder: Path) -> "Comparison | None":
-    from cocoascout.models.canopy.refit import comparison  # slow to import, and most teams have no learnt model
-
-    return comparison(read_manifest(folder))
+def _described(folder: Path) -> tuple[str, float, OldAndNew | None, bool]:
+    """Its name, when it was made, its test, and whether it grew from a built-in model that has since been replaced."""
+    manifest = read_manifest(folder)
+    is_outdated = manifest.preprocessing != read_manifest(model_folder(USUAL)).preprocessing
+    return folder.name, (folder / MANIFEST).stat().st_mtime, old_and_new(manifest), is_outdated

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cocoascout.core.progress import silent
-from cocoascout.jobs.census import CensusFiles, measure
+from cocoascout.jobs.measure import CensusFiles, measure
 from cocoascout.models.loading import load_model
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import reading
@@ -62,7 +62,7 @@ def test_exact_positions_and_less_ground_walked_change_the_count(farm, tmp_path)
 def test_another_model_scores_the_same_ground_and_leaves_the_folder_alone(farm, monkeypatch):
     before = {path: path.read_bytes() for path in (farm / "results").iterdir()}
     model, census = Redness(m_per_px=0.15), CensusFiles(farm / "census.csv")
-    monkeypatch.setattr("cocoascout.jobs.census.load_model", lambda *_: model)
+    monkeypatch.setattr("cocoascout.jobs.measure.load_model", lambda *_: model)
     stored, again = measure(farm / "results", census), measure(farm / "results", census, model="other")
     assert len(model.asked) == 2
     assert (again.counted_ha, again.found, again.false_suspects) == (stored.counted_ha, 1, 1)
@@ -105,5 +105,5 @@ def test_training_takes_the_census_as_sick_and_sound_examples(farm, run, tmp_pat
         return np.mean(example.rgb[y, x, 0] > example.rgb[y, x, 1]) > 0.3
 
     kinds = {(example.confirmed, bool(is_red(example))) for example in taught}
-    assert kinds == {(True, True), (True, False), (False, True), (False, False)}
+    assert kinds == {(True, True), (True, False), (False, True), (False, False), (None, False)}
     assert len({example.place for example in taught if example.confirmed}) == 3

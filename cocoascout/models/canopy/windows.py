@@ -1,0 +1,90 @@
+"""The ViT's windows: where to put them, and what it sees there. It costs 20 times what the CNN does on that ground."""
+
+import cv2
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.progress import Progress, silent
+from cocoascout.models.backbones import BACKBONES, open_backbone
+from cocoascout.models.canopy.cells import CellFrame, offset, pixels, shape_of, within
+from cocoascout.models.canopy.colour import Cells
+
+VIT, VIT_OUTPUT = "dinov2_small", "map11"
+VIT_FEATURES, MOST_CHANNELS = 384, 128
+WINDOW_CELLS = 24
+WINDOW_TOKENS = 14
+"""Along a window's side. Left-out places gained from this much context, and nothing from finer tokens."""
+RIM_CELLS = 2
+"""A window's rim is context only, except at the frame's edge."""
+CORE_CELLS = WINDOW_CELLS - 2 * RIM_CELLS
+
+
+def place_cores(wanted: Array) -> list[Cells]:
+    """Few windows' cores that hold all the wanted cells."""
+    height, width = (min(CORE_CELLS, side) for side in wanted.shape)
+    return min(_on_clusters(wanted, height, width), _in_rows(wanted, height, width), key=len)
+
+
+def _in_rows(wanted: Array, height: int, width: int) -> list[Cells]:
+    """It takes fewer where much is wanted."""
+    rows, columns = wanted.shape
+    tops = [min(top, rows - height) for top in range(0, rows, height)]
+    lefts = [min(left, columns - width) for left in range(0, columns, width)]
+    cores = [(slice(top, top + height), slice(left, left + width)) for top in tops for left in lefts]
+    return [core for core in cores if wanted[core].any()]
+
+
+def _on_clusters(wanted: Array, height: int, width: int) -> list[Cells]:
+    # The core that holds most wins. The small hump settles ties in favour of the most central.
+    worth = 1 + 0.05 * np.outer(np.hanning(height), np.hanning(width)).astype(np.float32)
+    left_over, cores = wanted.astype(np.float32), []
+    while left_over.any():
+        held = cv2.matchTemplate(left_over, worth, cv2.TM_CCORR).round(3)
+        top, left = divmod(int(held.argmax()), held.shape[1])
+        cores.append((slice(top, top + height), slice(left, left + width)))
+        left_over[cores[-1]] = 0
+    return cores
+
+
+def window_around(frame: CellFrame, core: Cells) -> Cells:
+    """Centred on the core, as far as the picture goes. Mirrored ground would show the ViT rosettes like crowns."""
+    spans = []
+    for span, limit in zip(core, shape_of(frame.shown)):
+        side = min(WINDOW_CELLS, limit)
+        start = int(np.clip((span.start + span.stop - side) // 2, 0, limit - side))
+        spans.append(slice(start, start + side))
+    return spans[0], spans[1]
+
+
+class WindowDescriber:
+    def __init__(self, progress: Progress = silent) -> None:
+        self._vit = open_backbone(VIT, (VIT_OUTPUT,), progress=progress)
+
+    def __call__(self, frame: CellFrame, window: Cells, *, upside_down: bool = False) -> Array:
+        """The ViT's tokens, spread over the window's cells: of shape (rows, columns, features).
+
+        It sees the pixels before CLAHE, which made it worse on left-out places.
+        """
+        rows, columns = shape_of(window)
+        size_px = [round(cells * WINDOW_TOKENS / WINDOW_CELLS) * BACKBONES[VIT].patch_px for cells in (columns, rows)]
+        rgb = cv2.resize(pixels(frame.rgb, window), size_px, interpolation=cv2.INTER_CUBIC)
+        turn = np.s_[::-1, ::-1] if upside_down else np.s_[:, :]
+        tokens = self._vit(np.array([rgb[turn]]))[0][0][turn]
+        # OpenCV resizes only so many channels at once.
+        parts = np.split(tokens, VIT_FEATURES // MOST_CHANNELS, axis=2)
+        return np.dstack([cv2.resize(np.ascontiguousarray(part), (columns, rows)) for part in parts])
+
+    def around(
+        self, frame: CellFrame, cells: Cells, wanted: Array, *, reach_cells: int, upside_down: bool = False
+    ) -> tuple[Array, Array]:
+        """Which cells it saw (all those wanted, and most within reach of them), and a row of features for each."""
+        nearby = cv2.dilate(wanted.astype(np.uint8), np.ones((2 * reach_cells + 1,) * 2)) > 0
+        is_seen = np.zeros_like(wanted)
+        features = np.empty((*wanted.shape, VIT_FEATURES), np.float32)
+        for part in place_cores(wanted):
+            core = offset(part, cells)
+            window = window_around(frame, core)
+            is_new = nearby[part] & ~is_seen[part]
+            features[part][is_new] = self(frame, window, upside_down=upside_down)[within(core, window)][is_new]
+            is_seen[part] |= is_new
+        return is_seen, features[is_seen]
