@@ -1,0 +1,48 @@
+"""Prints the canopy model's scoreboard: `python -m scripts.canopy DATA WORK`. docs/model-canopy.md describes it."""
+
+import argparse
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from cocoascout.models.loading import BUILTIN
+from cocoascout.models.manifest import Figure, write_manifest
+from cocoascout.models.training.model_card import write_card
+from scripts.canopy.contact_sheet import write_contact_sheet
+from scripts.canopy.description import MANIFEST
+from scripts.canopy.lessons import Lessons, prepare_lessons
+from scripts.canopy.own_examples import write_own_examples
+from scripts.canopy.scenes import read_scenes
+from scripts.canopy.scoreboard import figures, left_out_outcomes
+from scripts.canopy.stages import write_stages
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public pictures")
+    parser.add_argument("work", type=Path, help="a folder for features, trial models and mistakes.png")
+    parser.add_argument("--ship", action="store_true", help="then fit on every place, and replace the built-in model")
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+
+    scenes = read_scenes(arguments.data)
+    lessons = prepare_lessons(scenes, arguments.data / "crown-crops", arguments.work)
+    outcomes = left_out_outcomes(scenes, lessons, arguments.work)
+    write_contact_sheet(outcomes, arguments.work / "mistakes.png")
+    measured = figures(outcomes)
+    for figure in measured:
+        print(f"{figure.value:8.4g}  {figure.name:45}{figure.measured_on}")
+    if arguments.ship:
+        ship(lessons, measured, arguments.work / "every-place")
+
+
+def ship(lessons: Lessons, measured: tuple[Figure, ...], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    write_stages(folder, lessons)
+    write_own_examples(folder, lessons)
+    write_card(folder, write_manifest(folder, replace(MANIFEST, figures=measured)))
+    shutil.copytree(folder, BUILTIN / MANIFEST.name, dirs_exist_ok=True)
+
+
+if __name__ == "__main__":
+    main()
