@@ -13,9 +13,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress, silent
-from cocoascout.models.canopy.model import CanopyModel
+from cocoascout.models.canopy.model import SCREEN, STUDY, CanopyModel
 from cocoascout.models.canopy.old_and_new import Flagged, OldAndNew
-from cocoascout.models.canopy.sights import Sights, read_examples
+from cocoascout.models.canopy.sights import EXAMPLES, Sights, read_examples
 from cocoascout.models.canopy.teaching import Teaching, flagged, teach
 from cocoascout.models.manifest import DataSource, Manifest, write_manifest
 from cocoascout.models.training.model_card import write_card
@@ -146,7 +146,7 @@ def _written(model: CanopyModel, teaching: Teaching | None, manifest: Manifest, 
     with tempfile.TemporaryDirectory(prefix=".part-", dir=out.parent) as scratch:
         folder = Path(scratch) / "model"
         folder.mkdir()
-        for name in model.manifest.files:
+        for name in (f"{SCREEN}.onnx", f"{STUDY}.onnx", EXAMPLES):  # and no earlier correction
             shutil.copyfile(model.folder / name, folder / name)
         if teaching:
             teaching.write(folder)
