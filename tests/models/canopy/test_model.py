@@ -1,7 +1,9 @@
 """The built-in model. These guard against faults; the scoreboard measures it."""
 
+import csv
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +14,8 @@ from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.models.loading import load_model
 from cocoascout.models.pictures import read_picture, scaled
 from tests.models.canopy.pictures import found_and_marked, picture
+
+MARKS = Path(__file__).parents[3] / "scripts" / "canopy" / "labels" / "marks.csv"
 
 
 def compressed(rgb):
@@ -92,8 +96,10 @@ def test_blank_ground_is_not_judged(model, level):
 
 
 def test_real_palms_and_bare_ground_that_it_learnt_from_are_neither_crowns_nor_suspects(model, shared_data):
+    marks = csv.DictReader(MARKS.read_text(encoding="utf-8").splitlines())
+    with_dead_trees = {shared_data / mark["file"] for mark in marks if mark["label"] in ("leafless", "unsure")}
     for folder, m_per_px in (("palms", 0.07), ("cocoa-seedlings", 0.026), ("earthworks", 0.06)):
-        paths = sorted((shared_data / "overhead" / folder).glob("*.jpg"))[::4]
+        paths = sorted(set((shared_data / "overhead" / folder).glob("*.jpg")) - with_dead_trees)[::4]
         grids = [model.score_grid(scaled(read_picture(path), m_per_px / 0.1)) for path in paths]
         assert np.mean([np.mean(grid.score >= model.manifest.threshold) for grid in grids]) < 0.005
         assert np.median([np.mean(grid.crown >= 0.5) for grid in grids]) < 0.25
