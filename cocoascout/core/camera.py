@@ -38,6 +38,11 @@ class Camera:
     def size_px(self) -> Array:
         return np.array([self.width_px, self.height_px], float)
 
+    @property
+    def focal(self) -> float:
+        """In long sides of the picture, so the same at any size."""
+        return self.focal_px / max(self.width_px, self.height_px)
+
     def resized(self, width_px: int, height_px: int) -> Self:
         return replace(self, width_px=width_px, height_px=height_px, focal_px=self.focal_px * width_px / self.width_px)
 

@@ -25,6 +25,7 @@ class Cover(IntEnum):
     OUT_OF_SCALE = 4
     TOO_OBLIQUE = 5
     DECLINED = 6
+    NOT_TRUE_COLOUR = 7
 
     @property
     def reason(self) -> Message:
@@ -36,6 +37,7 @@ class Cover(IntEnum):
             Cover.OUT_OF_SCALE: Message("the pictures are outside the model's scale"),
             Cover.TOO_OBLIQUE: Message("seen only at a slant"),
             Cover.DECLINED: Message("the model could not judge it"),
+            Cover.NOT_TRUE_COLOUR: Message("the pictures are not true colour"),
         }[self]
 
 

@@ -37,6 +37,8 @@ class Frame:
     """Unix time, by the best clock known."""
     camera: Camera
     fix: Fix
+    is_true_colour: bool = True
+    """False if its camera is known not to be. It is then never scored, and only marks its ground as unseen."""
 
 
 @dataclass(frozen=True)

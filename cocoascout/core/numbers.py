@@ -1,6 +1,17 @@
 """Numbers as people type them, in French or in English."""
 
 import math
+import re
+
+AMBIGUOUS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}([.,])\d{3}")
+"""As in 1,100, whose mark may be a decimal one or may group thousands."""
+FRACTION = re.compile(r"[-+\N{MINUS SIGN}]?[\d\s.,]*\d([.,])\d+")
+
+
+def decimal_mark(typed: str) -> str | None:
+    """The point or comma of a number that can be read in only one way."""
+    found = FRACTION.fullmatch(typed)
+    return found[1] if found and not AMBIGUOUS.fullmatch(typed) and typed.count(found[1]) == 1 else None
 
 
 def parse_number(typed: str) -> float | None:

@@ -6,14 +6,14 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, starmap
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import MAX_TEXT_MB, read_text
-from cocoascout.core.numbers import parse_number
+from cocoascout.core.numbers import AMBIGUOUS, decimal_mark, parse_number
 
 HEADER_WITHIN_ROWS = 30
 MAX_SHEET_COLUMNS = 500
@@ -30,15 +30,18 @@ class Row:
     """Trimmed text by column name; empty for an optional column that the table lacks."""
     written: Sequence[tuple[str, str]]
     """Every heading with its cell, unknown columns included."""
+    decimal_marks: frozenset[str] = frozenset()
+    """The one that the table's other numbers use, or else those that go with its separator."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
 
     def number(self, column: str) -> float | None:
         """The cell with a decimal point or comma; None if it is empty."""
-        if not self[column].strip("' "):
+        text = self[column].strip("' ")
+        if not text:
             return None
-        if (value := parse_number(self[column])) is None:
+        if (value := parse_number(self._without_grouping(column, text))) is None:
             raise UserError(
                 '{file}, line {line}: {column} is "{value}", which is not a number.',
                 file=self.file,
@@ -47,6 +50,22 @@ class Row:
                 value=self[column],
             )
         return value
+
+    def _without_grouping(self, column: str, text: str) -> str:
+        found = AMBIGUOUS.fullmatch(text)
+        if not found or found[1] in (self.decimal_marks or {"."}):
+            return text
+        if self.decimal_marks == {"."}:
+            return text.replace(",", "")
+        raise UserError(
+            '{file}, line {line}: {column} is "{value}", which can be read in two ways. Write {whole} or {fraction}.',
+            file=self.file,
+            line=self.line,
+            column=column,
+            value=text,
+            whole=text.replace(found[1], ""),
+            fraction=text + "0",
+        )
 
 
 @lru_cache(maxsize=4096)  # every row of a table has the same headings
@@ -69,15 +88,15 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     columns = {**required, **(optional or {})}
     names = {fold(heading): name for name, others in columns.items() for heading in (name, *others)}
 
-    def table(title: str, sheet: Sheet) -> list[Row] | None:
+    def table(title: str, sheet: Sheet, usual_marks: str) -> list[Row] | None:
         lines = enumerate(sheet, 1)
         for _line, header in islice(lines, HEADER_WITHIN_ROWS):
             found = [_column(heading, names) for heading in header]
             if set(required) <= set(found):
-                return list(_rows(title, lines, header, found, columns))
+                return _with_decimal_marks(list(_rows(title, lines, header, found, columns)), usual_marks)
         return None
 
-    def tables_in(sheets: Iterable[tuple[str, Sheet]]) -> Iterator[list[Row]]:
+    def tables_in(sheets: Iterable[tuple[str, Sheet, str]]) -> Iterator[list[Row]]:
         return (rows for rows in starmap(table, sheets) if rows is not None)
 
     try:
@@ -127,13 +146,21 @@ def _rows(
         yield Row(file, line, cells, list(zip((h.strip() for h in header), texts)))
 
 
-def _separated(path: Path) -> Iterator[tuple[str, Sheet]]:
+def _with_decimal_marks(rows: list[Row], usual_marks: str) -> list[Row]:
+    marks = {mark for row in rows for text in row.cells.values() if (mark := decimal_mark(text))}
+    decimal_marks = frozenset(marks if len(marks) == 1 else usual_marks)
+    return [replace(row, decimal_marks=decimal_marks) for row in rows]
+
+
+def _separated(path: Path) -> Iterator[tuple[str, Sheet, str]]:
+    """With each separator, and the marks taken as decimal where no number tells."""
     text = read_text(path)
     for separator in ",;\t|":
-        yield path.name, csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        yield path.name, reader, ".," if separator == ";" else ""
 
 
-def _workbook(path: Path) -> Iterator[tuple[str, Sheet]]:
+def _workbook(path: Path) -> Iterator[tuple[str, Sheet, str]]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -144,4 +171,4 @@ def _workbook(path: Path) -> Iterator[tuple[str, Sheet]]:
         sheet.reset_dimensions()
         rows = (row[:MAX_SHEET_COLUMNS] for row in sheet.iter_rows(values_only=True))
         title = f"{path.name} [{sheet.title}]" if len(sheets) > 1 else path.name
-        yield title, (["" if cell is None else str(cell) for cell in row] for row in rows)
+        yield title, (["" if cell is None else str(cell) for cell in row] for row in rows), ""

@@ -17,14 +17,16 @@ from cocoascout.field.plots import Plot, check_plots
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
 from cocoascout.missions.file_outcomes import FileKind, FileReport
 from cocoascout.missions.options import CardOptions
+from cocoascout.missions.photos.true_colour import not_colour
 from cocoascout.missions.videos.horizon import SHOWS_SKY
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import Manifest, read_manifest
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.survey import quality
 from cocoascout.survey.choose import Scale
+from cocoascout.survey.clearance import measure_heights
 from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
-from cocoascout.survey.sample import ASSUMED_HEIGHT_M, sample, split_sites
+from cocoascout.survey.sample import sample, split_sites
 from cocoascout.survey.window_check import check_site
 from cocoascout.survey.windows import in_scale, tilings
 
@@ -37,7 +39,7 @@ HOLES_NAMED = 5
 
 @dataclass(frozen=True)
 class FlightCheck:
-    """Figures come from the recorded heights, so on a slope they are rough. None is unknown."""
+    """Figures take each site as level, so on a slope they are rough. None is unknown."""
 
     name: str
     files: Sequence[FileReport]
@@ -97,11 +99,13 @@ def check_flight(
         if not frames:
             return replace(check, advice=[Message("The camera never looks down. Fly again with it straight down.")])
         check = _with_quality(replace(check, views=len(frames)), card, frames, progress)
-    if manifest.m_per_px is None:
-        return replace(check, advice=list(_picture_advice(check)))
-    used = {report.file for report in check.files if not report.reason}
-    if frames := [frame for frame in frames if frame.file in used]:
-        check = _with_geometry(replace(check, views=len(frames)), frames, plot_list)
+        if manifest.m_per_px is None:
+            return replace(check, advice=list(_picture_advice(check)))
+        used = {report.file for report in check.files if not report.reason}
+        measured = measure_heights([frame for frame in frames if frame.file in used], card.pictures)
+    if frames := measured.frames:
+        check = replace(check, views=len(frames), assumptions=[*check.assumptions, *measured.assumptions])
+        check = _with_geometry(check, frames, plot_list)
     flying = [*_flying_advice(check, frames, manifest), *_plot_advice(check, card.lonlat, plot_list)] if frames else []
     return replace(check, advice=[*_picture_advice(check), *flying])
 
@@ -143,11 +147,14 @@ def _with_quality(check: FlightCheck, card: Card, frames: Sequence[Frame], progr
     chosen = frames[:: math.ceil(len(frames) / SAMPLED_PICTURES)]
     faults, refused = [], []
     for done, (frame, rgb) in enumerate(card.pictures(chosen, lambda _: quality.LONG_SIDE_PX), 1):
-        if not isinstance(rgb, Message):
-            faults.append(quality.measure(rgb).fault)
-        else:
+        if isinstance(rgb, Message):
             refused.append((frame, rgb))
+        elif (fault := quality.measure(rgb).fault) == Cover.NOT_TRUE_COLOUR:
+            refused.append((frame, not_colour().message))
+        else:
+            faults.append(fault)
         progress(Message("Checking sharpness"), done, len(chosen))
+    check = _with_reasons(check, {frame.file: not_colour().message for frame in frames if not frame.is_true_colour})
     for frame, reason in refused:
         if frame.time_s is None:
             check = _with_reasons(check, {frame.file: reason}, is_spare=reason == SHOWS_SKY)
@@ -167,14 +174,8 @@ def _with_geometry(check: FlightCheck, frames: Sequence[Frame], plots: Sequence[
     covers = [site.cover(plots) for site in sites]
     forward = [overlap for site in sites for overlap in site.forward_overlaps()]
     side = [overlap for site in sites for overlap in site.side_overlaps()]
-    assumed = []
-    if any(frame.fix.height_above_takeoff_m is None for frame in frames):
-        assumed = [
-            Message("Where no height is recorded, this check assumes {height} m.", height=round(ASSUMED_HEIGHT_M))
-        ]
     return replace(
         check,
-        assumptions=[*check.assumptions, *assumed],
         sites=len(sites),
         m_per_px=median(map(_m_per_px, frames)),
         forward_overlap=median(forward) if forward else None,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -22,11 +22,14 @@ from cocoascout.missions import file_kinds
 from cocoascout.missions.card_files import Entry, find_entry, list_entries
 from cocoascout.missions.decoding import decode_frames
 from cocoascout.missions.file_outcomes import PICTURES, FileKind, FileOutcomes, FileReport
+from cocoascout.missions.older_flights import leave_out_older_flights
 from cocoascout.missions.options import CAMERA_FILE, CardOptions
 from cocoascout.missions.orthomosaics.choosing import add_orthomosaics
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_geotiff, read_orthomosaic
+from cocoascout.missions.other_colours import sort_out_other_colours
 from cocoascout.missions.photos.photo_files import Photo, decode_photo, read_photo
 from cocoascout.missions.photos.stills import add_stills
+from cocoascout.missions.photos.true_colour import not_colour
 from cocoascout.missions.telemetry.flight_logs import Log, one_per_flight, read_log
 from cocoascout.missions.telemetry.srt import Subtitles, read_srt
 
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from cocoascout.missions.videos.video_files import Video
 
 NO_OPTIONS = CardOptions()
+THUMBNAIL_PX = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +117,7 @@ class _Contents:
 
 
 def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress = silent) -> Card:
-    """Only headers and telemetry are read, and a few pictures where a clock has to be found."""
+    """Only headers and telemetry are read, and a few pictures for their colours or to find a clock."""
     with ExitStack() as resources:
         listed = list_entries(path, resources)
         if path.is_file() and path.suffix.lower() != ".zip":
@@ -131,6 +135,8 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
 
             clips = [Clip(entries[name], video) for name, video in contents.videos.items()]
             add_clips(clips, contents.subtitles, logs, options, ledger)
+        leave_out_older_flights(ledger)
+        sort_out_other_colours(ledger, partial(_thumbnail, entries, contents.videos))
         mosaics = add_orthomosaics(contents.orthomosaics, ledger)
         frames = sorted(ledger.frames, key=lambda frame: (frame.taken_s or math.inf, frame.file, frame.time_s))
         if not all(frame.camera.focal_known for frame in frames):
@@ -175,6 +181,11 @@ def picture_at(flight_path: Path, file: str, time_s: float | None, long_side_px:
         return picture(file, time_s, long_side_px)
 
 
+def _thumbnail(entries: Mapping[str, Entry], videos: Mapping[str, "Video"], frame: Frame) -> Rgb | None:
+    ((_, rgb),) = decode_frames([frame], lambda _: THUMBNAIL_PX, entries, videos)
+    return None if isinstance(rgb, Message) else rgb
+
+
 def _index(entry: Entry) -> "Video":
     from cocoascout.missions.videos.video_files import index_video  # PyAV takes long to import
 
@@ -184,7 +195,7 @@ def _index(entry: Entry) -> "Video":
 def _read_files(entries: Mapping[str, Entry], ledger: FileOutcomes, progress: Progress) -> _Contents:
     contents = _Contents()
     # Of two copies, the one with its subtitles beside it is kept, or else the one with the plainer name.
-    subtitled = {(entry.folder, entry.stem) for entry in entries.values() if entry.suffix == ".srt"}
+    subtitled = {(entry.folder, entry.stem) for entry in entries.values() if entry.suffix in file_kinds.SUBTITLES}
     wanted = [entry for entry in entries.values() if not ledger.reports[entry.name].reason]
     wanted.sort(key=lambda entry: ((entry.folder, entry.stem) not in subtitled, len(entry.name), entry.name))
     for done, entry in enumerate(wanted):
@@ -204,8 +215,11 @@ def _read_file(entry: Entry, entries: Mapping[str, Entry], ledger: FileOutcomes,
         return
     match kind:
         case FileKind.PHOTO:
-            contents.photos.append(photo := read_photo(entry))
+            photo = read_photo(entry)
             ledger.note(entry, fix=photo.fix, camera=photo.camera, taken_s=photo.taken_s)
+            if photo.is_other_band:
+                raise not_colour()
+            contents.photos.append(photo)
         case FileKind.ORTHOMOSAIC:
             mosaic = read_orthomosaic(entry, entries.get(entry.name + file_kinds.MASK_SUFFIX))
             contents.orthomosaics.append(mosaic)

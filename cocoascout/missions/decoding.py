@@ -13,7 +13,6 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.photos.photo_files import decode_photo
-from cocoascout.missions.photos.true_colour import refuse_false_colour
 from cocoascout.missions.videos.horizon import SHOWS_SKY, looks_at_horizon
 
 if TYPE_CHECKING:
@@ -45,7 +44,6 @@ def decode_frames(
                 rgb = decode_photo(entries[frame.file], long_side_px(frame))
             else:
                 rgb = decoder_for(videos[frame.file]).picture(frame.time_s, long_side_px(frame))
-            refuse_false_colour(rgb)
         except UserError as error:
             return frame, error.message
         return frame, SHOWS_SKY if looks_at_horizon(frame, rgb) else rgb

@@ -10,11 +10,12 @@ from cocoascout.missions.options import CAMERA_FILE
 from cocoascout.missions.orthomosaics.geotiffs import SUFFIXES as TIFF_SUFFIXES
 
 SIMULATED_MARK = "simulated.txt"
+SUBTITLES = (".srt", ".ass")
 KINDS = {
     **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff"), FileKind.PHOTO),
     **dict.fromkeys((".mp4", ".mov", ".m4v", ".mkv", ".ts", ".mts", ".m2ts", ".avi"), FileKind.VIDEO),
     **dict.fromkeys((".tlog", ".bin", ".log", ".ulg"), FileKind.LOG),
-    ".srt": FileKind.SUBTITLES,
+    **dict.fromkeys(SUBTITLES, FileKind.SUBTITLES),
 }
 MASK_SUFFIX, WORLD_SUFFIX = ".msk", ".tfw"
 PREVIEWS = (".lrf", ".lrv", ".thm", ".scr")

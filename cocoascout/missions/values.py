@@ -10,6 +10,8 @@ from cocoascout.core.camera import from_gimbal
 Angles = tuple[float, float, float]
 """Yaw, pitch and roll in degrees."""
 DATE = re.compile(r"(\d{4})[-:./](\d\d?)[-:./](\d\d?)[ T](\d\d?):(\d\d?):(\d\d?)(?:[.,](\d{1,6}))?")
+DJI_NAME = re.compile(r"dji_(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)()_", re.IGNORECASE)
+"""By the aircraft's clock, as are the dates in its photos and subtitles."""
 UTC_NAME = re.compile(r"(?<!\d)(\d{4})(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)\.?(\d{0,6})Z", re.IGNORECASE)
 
 

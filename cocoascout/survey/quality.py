@@ -5,6 +5,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Cover
+from cocoascout.missions.photos.true_colour import is_false_colour
 from cocoascout.results.stored_work import Quality
 
 LONG_SIDE_PX = 900
@@ -30,6 +31,8 @@ def measure(rgb: Rgb, is_shown: Array | None = None) -> Quality:
     )
     if not BRIGHTNESS_RANGE[0] <= cv2.mean(gray, mask)[0] <= BRIGHTNESS_RANGE[1]:
         return Quality(sharpness, Cover.BADLY_EXPOSED)
+    if is_shown is None and is_false_colour(rgb):  # an orthomosaic's colours are checked as a whole
+        return Quality(sharpness, Cover.NOT_TRUE_COLOUR)
     return Quality(sharpness, Cover.JUDGED if sharpness >= MIN_SHARPNESS else Cover.BLURRED)
 
 

@@ -8,9 +8,11 @@ from statistics import median
 import numpy as np
 
 from cocoascout.core.arrays import Array
+from cocoascout.core.camera import rotation
 from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.geo import M_PER_DEGREE, LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.missions.nearness import near_pairs
 from cocoascout.missions.telemetry.track import offset_m
 
 ASSUMED_HEIGHT_M = 50.0
@@ -18,6 +20,12 @@ MAX_TILT_DEG = 50.0
 VIDEO_STEP = 0.2
 """The least ground between sampled video frames, as a share of the picture's short side."""
 SAME_SPOT_M = 1.5
+VERTICAL_DEG = 15.0
+"""A camera with no gimbal leans this far in ordinary flight."""
+SAME_AIM = 0.3
+"""The distance between two unit lines of sight, about 17 degrees."""
+ZOOM_RATIO, TWIN_M, TWIN_S = 1.5, 10.0, 30.0
+"""A picture is spare beside one this much wider, and this near. The lenses of one aircraft differ by 2.9 or more."""
 SITE_GAP_M = 300.0
 
 
@@ -39,7 +47,15 @@ def distance_m(first: Frame, second: Frame) -> float:
 
 
 def looks_down(fix: Fix) -> bool:
-    return math.hypot(fix.pitch_deg or 0, fix.roll_deg or 0) <= MAX_TILT_DEG
+    return _tilt_deg(fix) <= MAX_TILT_DEG
+
+
+def is_vertical(fix: Fix) -> bool:
+    return _tilt_deg(fix) <= VERTICAL_DEG
+
+
+def _tilt_deg(fix: Fix) -> float:
+    return math.hypot(fix.pitch_deg or 0, fix.roll_deg or 0)
 
 
 def positions_m(site: LocalFrame, frames: Sequence[Frame]) -> Array:
@@ -49,19 +65,52 @@ def positions_m(site: LocalFrame, frames: Sequence[Frame]) -> Array:
 def sample(frames: Sequence[Frame]) -> Sample:
     """Hovering, turning on the spot and climbing after take-off each come down to one spot."""
     downward = [frame for frame in frames if looks_down(frame.fix)]
-    used = {frame.file for frame in downward}
-    skipped = [
-        Skipped(file, Message("The camera was not pointing down."))
-        for file in dict.fromkeys(frame.file for frame in frames)
-        if file not in used
-    ]
+    zoomed = _zoomed_twins(downward)
+    wide = [frame for index, frame in enumerate(downward) if index not in zoomed]
+    reasons = {frame.file: Message("The camera was not pointing down.") for frame in frames}
+    for index, twin in zoomed.items():
+        reasons[downward[index].file] = Message("It is a zoomed view of what {file} shows.", file=twin.file)
+    used = {frame.file for frame in wide}
+    skipped = [Skipped(file, reason) for file, reason in reasons.items() if file not in used]
     spots: list[list[Frame]] = []
-    for frame in downward:
+    for frame in wide:
         if spots and same_spot(spots[-1][0], frame):
             spots[-1].append(frame)
         else:
             spots.append([frame])
-    return Sample([_best_first(spot) for spot in spots], skipped)
+    return Sample([_best_first(part) for spot in spots for part in _by_aim(spot)], skipped)
+
+
+def _zoomed_twins(frames: Sequence[Frame]) -> dict[int, Frame]:
+    """By index, the frames that a wider one was taken with."""
+    widest = min((frame.camera.focal for frame in frames), default=0)
+    narrow = [index for index, frame in enumerate(frames) if frame.camera.focal >= ZOOM_RATIO * widest]
+    twins: dict[int, Frame] = {}
+    for first, second in near_pairs([frames[i].fix for i in narrow], [frame.fix for frame in frames], TWIN_M):
+        frame, other = frames[narrow[first]], frames[second]
+        is_wider = frame.camera.focal >= ZOOM_RATIO * other.camera.focal and other.is_true_colour
+        is_together = abs((frame.taken_s or 0) - (other.taken_s or 0)) <= TWIN_S
+        if is_wider and is_together and (is_vertical(other.fix) or _is_same_aim(frame.fix, other.fix)):
+            twins.setdefault(narrow[first], other)
+    return twins
+
+
+def _by_aim(spot: list[Frame]) -> list[list[Frame]]:
+    """Slanted photos are spare beside a vertical one. Without it, each direction shows ground of its own."""
+    if any(frame.time_s is not None or is_vertical(frame.fix) for frame in spot):
+        return [spot]
+    parts: list[list[Frame]] = []
+    for frame in spot:
+        if part := next((part for part in parts if _is_same_aim(part[0].fix, frame.fix)), None):
+            part.append(frame)
+        else:
+            parts.append([frame])
+    return parts
+
+
+def _is_same_aim(fix: Fix, other: Fix) -> bool:
+    ahead = rotation([(f.yaw_deg or 0, f.pitch_deg or 0, f.roll_deg or 0) for f in (fix, other)])[..., 2]
+    return bool(np.linalg.norm(ahead[0] - ahead[1]) < SAME_AIM)
 
 
 def same_spot(first: Frame, frame: Frame) -> bool:
@@ -76,7 +125,7 @@ def same_spot(first: Frame, frame: Frame) -> bool:
 
 def _best_first(spot: list[Frame]) -> list[Frame]:
     highest = max(map(tagged_m_per_px, spot))
-    return sorted(spot, key=lambda frame: -min(tagged_m_per_px(frame), 0.9 * highest))
+    return sorted(spot, key=lambda frame: (not is_vertical(frame.fix), -min(tagged_m_per_px(frame), 0.9 * highest)))
 
 
 def split_sites(frames: Sequence[Frame]) -> list[tuple[LocalFrame, list[Frame]]]:

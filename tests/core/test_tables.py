@@ -65,6 +65,28 @@ def test_garbled_tables_give_rows_or_a_clear_error(tmp_path):
     assert outcomes == {list, UserError}
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ('name,lon\na,"1,100"\nb,600.5\n', 1100),
+        ("name;lon\na;1,100\nb;600.5\n", 1100),
+        ('name,lon\na,"1,100"\nb,"600,5"\n', 1.1),
+        ("name;lon\na;1,125\nb;600\n", 1.125),
+        ("name,lon\na,1.100\nb,600\n", 1.1),
+        ('name,lon\na,"0,125"\nb,600\n', 0.125),
+        ('name,lon\na,"1,100"\nb,600\n', None),
+        ("name;lon\na;1.100\nb;600,5\n", None),
+    ],
+)
+def test_a_mark_before_three_digits_is_read_as_the_rest_of_the_table_shows_or_refused(tmp_path, text, value):
+    (tmp_path / "a.csv").write_text(text)
+    if value is None:
+        with pytest.raises(UserError, match=r"line 2.*two ways\. Write 1100 or"):
+            read(tmp_path / "a.csv")
+    else:
+        assert read(tmp_path / "a.csv")[0] == ("a", value)
+
+
 def test_formulas_stay_text_and_numbers_stay_numbers():
     assert [as_cell(text) for text in ("=1+1", " @x", "-2+3", "-2.5", "N'Guessan")] == [
         "'=1+1",

@@ -2,15 +2,17 @@ import json
 import math
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from cocoascout.core.geo import M_PER_DEGREE
 from cocoascout.jobs.inspect import check_flight
 from cocoascout.missions.simulated.card_writer import write_plots, write_stills
-from tests.missions.makers import LAT, LON, attributes, flight, foliage, gps, write_photo
+from tests.missions.makers import LAT, LON, START_S, attributes, flight, foliage, gps, write_photo
 
 
 def advice(check):
@@ -26,11 +28,14 @@ def farm(tmp_path_factory):
 
 
 def write_grid(folder, east_m, north_m, height_m=46, pitch=-90, spoil=lambda rgb: rgb):
-    """From 46 m a picture shows 57.7 m across the strip and 43.3 m along it."""
+    """From 46 m a picture shows 57.7 m across the strip and 43.3 m along it.
+
+    Every other picture is mirrored, so that none matches the next and only the tags count.
+    """
     for number, (east, north) in enumerate((e, n) for e in east_m for n in north_m):
         position = gps(LON + east / M_PER_DEGREE / math.cos(math.radians(LAT)), LAT + north / M_PER_DEGREE)
         packet = attributes(RelativeAltitude=height_m, GimbalPitchDegree=pitch, GimbalYawDegree=0.01)
-        rgb = spoil(cv2.resize(flight().render(number), (320, 240), interpolation=cv2.INTER_AREA))
+        rgb = spoil(cv2.resize(flight().render(number)[:: (-1) ** number], (320, 240), interpolation=cv2.INTER_AREA))
         write_photo(folder / f"{number:03}.jpg", rgb, position=position, packet=packet)
     return folder
 
@@ -45,6 +50,50 @@ def test_resolution_and_overlaps_match_a_case_worked_on_paper(tmp_path):
     check = check_flight(write_grid(tmp_path, (0, 20, 40), range(0, 80, 10)))
     assert check.m_per_px == pytest.approx(57.7 / 320, rel=0.01)
     assert (check.forward_overlap, check.side_overlap) == pytest.approx((1 - 10 / 43.3, 1 - 20 / 57.7), abs=0.01)
+
+
+def write_flight(folder, heights_m=lambda number, fix: fix.height_above_takeoff_m, beside=lambda *photo: None):
+    flown = replace(flight(), size_px=(640, 480))
+    for number, time_s in enumerate(flown.photo_times_s):
+        fix, rgb, stem = flown.fix(time_s), flown.render(time_s), f"DJI_20261112103000_{number:04}"
+        packet = attributes(RelativeAltitude=heights_m(number, fix), GimbalPitchDegree=-90, GimbalYawDegree=fix.yaw_deg)
+        tags = {"position": gps(fix.lon, fix.lat), "packet": packet, "taken_s": START_S + time_s}
+        write_photo(folder / f"{stem}_W.JPG", rgb, **tags)
+        beside(folder / stem, rgb, tags)
+    return folder
+
+
+def with_bands(stem, rgb, tags):
+    for channel, band in enumerate(("R", "G", "NIR")):
+        Image.fromarray(rgb[..., channel].astype(np.uint16) * 200).save(f"{stem}_MS_{band}.TIF")
+    write_photo(Path(f"{stem}_F.JPG"), cv2.applyColorMap(rgb[::2, ::2, 1], cv2.COLORMAP_SUMMER), **tags)
+
+
+def with_thermal(stem, rgb, tags):
+    write_photo(Path(f"{stem}_T.JPG"), cv2.resize(rgb, (320, 256)), FocalLengthIn35mmFilm=40, **tags)
+
+
+def with_zoom(stem, rgb, tags):
+    tags |= {"taken_s": tags["taken_s"] + 1, "FocalLengthIn35mmFilm": 96}
+    write_photo(Path(f"{stem}_Z.JPG"), cv2.resize(rgb[180:300, 240:400], (640, 480)), **tags)
+
+
+@pytest.mark.parametrize(
+    "card",
+    [
+        {"beside": with_bands},
+        {"beside": with_thermal},
+        {"beside": with_zoom},
+        {"heights_m": lambda number, fix: 25 - 1.5 * number},  # following a slope down from a hilltop
+        {"heights_m": lambda number, fix: fix.height_above_takeoff_m + 70},  # on a plateau above take-off
+    ],
+)
+def test_a_good_card_gets_the_all_clear_and_its_true_overlaps(farm, tmp_path, card):
+    check, plain = check_flight(write_flight(tmp_path, **card)), check_flight(farm / "flight")
+    assert not check.advice and check.views == plain.views
+    across_m, along_m = 54 * np.array([640, 480]) / replace(flight(), size_px=(640, 480)).camera.focal_px
+    assert check.forward_overlap == pytest.approx(1 - 10 / along_m, abs=0.05)
+    assert check.side_overlap == pytest.approx(1 - 20 / across_m, abs=0.05)
 
 
 def test_the_part_of_a_plot_that_was_missed_is_named(farm, tmp_path):
@@ -139,6 +188,9 @@ REAL_FILES = {
     "srt/mavic_air.SRT": sample(None, None),
     "srt/broken_empty.SRT": sample(None, None),
     "srt/broken_empty2.SRT": sample(None, None),
+    "faults/xmp-west.JPG": sample(6.9812, -5.7443),
+    "faults/autel/MAX_0001.ASS": sample(6.981, -5.7443, **height(50), altitude_m=262),
+    "faults/autel/MAX_0002.srt": sample(6.981, -5.7443, yaw_deg=10, gimbal_pitch_deg=-90),
     "logs/copter.tlog": sample(-35.36233, 149.165751),
     "logs/copter.bin": sample(-35.362371, 149.165853),
     "logs/px4.ulg": sample(63.417062, 10.408215),

@@ -56,7 +56,7 @@ def test_each_file_is_used_or_has_a_reason(card):
         "b.zip": "This zip is damaged, t",
         "DJI_0002_T.MP4": "It is not true colour,",
     }
-    assert [report.file for report in found.files if report.is_lost] == ["DJI_0002_T.MP4", "half.jpg"]
+    assert [report.file for report in found.files if report.is_lost] == ["half.jpg"]
     assert (found.name, found.simulated) == ("Bouaflé", False)
 
 

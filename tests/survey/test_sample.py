@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -32,6 +34,24 @@ def test_a_camera_aimed_at_the_horizon_is_listed():
     assert [(skip.file, str(skip.reason)) for skip in sampled.skipped] == [
         ("ahead.jpg", "The camera was not pointing down.")
     ]
+
+
+def photo(north_m, name, *, yaw_deg=0.0, pitch_deg=0.0, camera=CAMERA):
+    plain = frame(north_m, file=f"{north_m}-{name}")
+    return replace(plain, camera=camera, fix=replace(plain.fix, yaw_deg=yaw_deg, pitch_deg=pitch_deg))
+
+
+def test_of_the_photos_at_each_stop_the_vertical_wide_one_is_judged():
+    zoom = Camera.from_35mm(1920, 1080, 160)
+    stops = [[photo(m, "slant", pitch_deg=35), photo(m, "zoom", camera=zoom), photo(m, "down")] for m in (0, 15, 30)]
+    sampled = sample([*(frame for stop in stops for frame in stop), photo(60, "zoom", camera=zoom)])
+    assert [spot[0].file for spot in sampled.spots] == ["0-down", "15-down", "30-down", "60-zoom"]
+    assert [skip.file for skip in sampled.skipped] == ["0-zoom", "15-zoom", "30-zoom"]
+
+
+def test_slanted_photos_in_different_directions_from_one_stop_are_all_kept():
+    turns = [photo(0, yaw_deg, yaw_deg=yaw_deg, pitch_deg=30) for yaw_deg in (0, 2, 90, 180)]
+    assert [spot[0].file for spot in sample(turns).spots] == ["0-0", "0-90", "0-180"]
 
 
 def test_batteries_over_one_farm_are_one_site_and_other_farms_their_own():

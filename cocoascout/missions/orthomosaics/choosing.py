@@ -1,17 +1,13 @@
 """Decides which of a card's GeoTIFFs make up its orthomosaic, and whether that or its photos are surveyed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cocoascout.core.i18n import Message
 from cocoascout.missions.file_outcomes import FileKind, FileOutcomes
+from cocoascout.missions.older_flights import FEWEST_FRAMES_OF_A_FLIGHT
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_of_other_bands
-
-FEWEST_FRAMES_OF_A_FLIGHT = 10
-"""Fewer photos beside an orthomosaic are snapshots. More are a flight, and the orthomosaic may be of an older one."""
-PAINTED_NAME = re.compile(r"(?<![a-z])(dsm|dtm|hillshade|g?ndvi|ndre|osavi|lci|vari)(?![a-z])")
-"""WebODM and DJI Terra also export heights and indices painted in colours."""
+from cocoascout.missions.photos.true_colour import PAINTED_NAME
 
 
 def add_orthomosaics(found: Sequence[Orthomosaic], ledger: FileOutcomes) -> list[Orthomosaic]:
@@ -22,7 +18,7 @@ def add_orthomosaics(found: Sequence[Orthomosaic], ledger: FileOutcomes) -> list
                 ledger.reports[file] = replace(report, is_spare=True)
     if not found:
         return []
-    if len(ledger.frames) >= FEWEST_FRAMES_OF_A_FLIGHT:
+    if len(ledger.frames) >= FEWEST_FRAMES_OF_A_FLIGHT:  # the orthomosaic may be of an older one
         reason = Message("The flight's own pictures are used instead. To survey this orthomosaic, choose it alone.")
         _pass_over(FileKind.ORTHOMOSAIC, reason, ledger)
         return []

@@ -15,7 +15,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.orthomosaics.georeference import Georeference
-from cocoascout.missions.photos.true_colour import not_colour, refuse_false_colour
+from cocoascout.missions.photos.true_colour import is_false_colour, not_colour
 from cocoascout.missions.values import is_position, unix_s
 
 SUFFIXES = (".tif", ".tiff")
@@ -88,8 +88,8 @@ def read_orthomosaic(entry: Entry, mask_file: Entry | None) -> Orthomosaic:
         colours = _shown_colours(pixels, colour_bands, alpha_band, raster.nodata)
         made_s = unix_s(raster.tags().get("TIFFTAG_DATETIME", ""))
     white = _white(colours)
-    if len(colours):
-        refuse_false_colour(to_8_bits(colours[:, None], white))
+    if len(colours) and is_false_colour(to_8_bits(colours[:, None], white)):
+        raise not_colour()
     return Orthomosaic(entry, place, colour_bands, alpha_band, white, made_s, mask_file)
 
 

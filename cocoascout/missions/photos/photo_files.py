@@ -17,7 +17,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.photos import tags as tagging
-from cocoascout.missions.photos.true_colour import not_colour, refuse_thermal
+from cocoascout.missions.photos.true_colour import is_named_as_other_band
 from cocoascout.missions.values import UTC_NAME, unix_s
 
 MAX_MEGAPIXELS = 150
@@ -37,21 +37,22 @@ class Photo:
     taken_s: float | None
     clock: str | None
     """Which camera's clock gave `taken_s`; None if it is UTC from the file's name."""
+    is_other_band: bool
+    """Its tags or its name say that it is not true colour."""
 
 
 def read_photo(entry: Entry) -> Photo:
     with entry.open() as file, warnings.catch_warnings(action="ignore"):
         image = _open(file)
         size_px, tags = (image.height, image.width) if _tiff_turns(image) % 2 else image.size, _tags(image)
-        if image.mode not in ("RGB", "RGBA", "YCbCr") or tagging.is_other_band(tags):
-            raise not_colour()
-        refuse_thermal(entry.stem, *size_px)
         if image.format in ("JPEG", "MPO") and not _has_end(file, entry.size):
             raise _damaged()
     named_s = unix_s(entry.stem, UTC_NAME)
     clock = None if named_s else " ".join(str(tags.get(name)) for name in ("Make", "Model", "BodySerialNumber"))
     taken_s = named_s or tagging.time_of(tags)
-    return Photo(entry, tagging.camera_of(tags, *size_px), tagging.fix_of(tags), taken_s, clock)
+    is_colour = image.mode in ("RGB", "RGBA", "YCbCr") and not tagging.is_other_band(tags)
+    is_other_band = not is_colour or is_named_as_other_band(entry.stem, *size_px)
+    return Photo(entry, tagging.camera_of(tags, *size_px), tagging.fix_of(tags), taken_s, clock, is_other_band)
 
 
 def decode_photo(entry: Entry, long_side_px: int) -> Rgb:

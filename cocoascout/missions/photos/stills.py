@@ -166,7 +166,7 @@ def _reel(photos: Sequence[Photo], options: CardOptions) -> PictureRun:
     return PictureRun(
         times_s,
         WHOLE_SECONDS_S if is_whole else FRACTIONS_S,
-        camera.focal_px / camera.size_px.max(),
+        camera.focal,
         lambda index, long_side_px: decode_photo(photos[index].entry, long_side_px),
     )
 

@@ -1,5 +1,6 @@
 """What a photo's EXIF and XMP tags say of its camera, place and time, in each maker's dialect."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ LONGITUDES = (
 HEIGHTS = ("dji:relativealtitude", "autel:relativealtitude", "sensefly:height", "camera:abovegroundaltitude")
 ALTITUDES = ("dji:absolutealtitude", "autel:absolutealtitude", "sensefly:altitudeamsl")
 HEADINGS = ("dji:flightyawdegree", "autel:flightyawdegree")
+MAX_ANGLE_CHARS = 100
+HEMISPHERE = re.compile(r"(?i)(?<![a-z])(?:[NSEW]|north|south|east|west)(?![a-z])")
+ANGLE_PART = re.compile(r"(\d+(?:\.\d+)?)(?:/(\d+))?")
 MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 PHONE_ERROR_M = 5.0
 
@@ -112,7 +116,7 @@ def _first(tags: Tags, names: tuple[str, ...]) -> Any:
 
 def _position(tags: Tags) -> tuple[float, float] | None:
     exif = [_degrees(tags.get(name), tags.get(f"{name}Ref")) for name in ("GPSLongitude", "GPSLatitude")]
-    xmp = [_xmp_degrees(str(_first(tags, names))) for names in (LONGITUDES, LATITUDES)]
+    xmp = [_xmp_degrees(tags, LONGITUDES, "GPSLongitudeRef"), _xmp_degrees(tags, LATITUDES, "GPSLatitudeRef")]
     for lon, lat in (xmp,) if tags.get("GPSStatus") == "V" else (exif, xmp):
         if lon is not None and lat is not None and is_position(lon, lat):
             return lon, lat
@@ -129,9 +133,16 @@ def _degrees(parts: Any, hemisphere: Any) -> float | None:
     return -size if letter in "SW" or (values[0] or 0) < 0 else size
 
 
-def _xmp_degrees(text: str) -> float | None:
-    """A signed decimal, or XMP's own `5,44.658W`."""
-    return _degrees(text[:-1].split(","), text[-1]) if re.fullmatch(r"[\d.,]+[NSEW]", text) else number(text)
+def _xmp_degrees(tags: Tags, names: tuple[str, ...], reference: str) -> float | None:
+    """A decimal, or degrees and minutes as in `5,44.658W`. The hemisphere is a sign, a letter or a tag of its own."""
+    text = str(_first(tags, names) or "")[:MAX_ANGLE_CHARS]
+    letter = HEMISPHERE.search(text)
+    hemisphere = letter[0] if letter else _first(tags, (*(f"{name}ref" for name in names), reference))
+    if hemisphere is None:
+        return number(text)
+    parts = [float(top) / (float(bottom or 1) or math.nan) for top, bottom in ANGLE_PART.findall(text)]
+    size = _degrees(parts, hemisphere)
+    return -abs(size) if size and text.startswith("-") else size
 
 
 def _angles(tags: Tags) -> tuple[float | None, float | None, float | None]:

@@ -1,4 +1,4 @@
-"""DJI's subtitle telemetry, from an .SRT file or a track inside the video."""
+"""DJI's and Autel's subtitle telemetry, from an .SRT or .ASS file or a track inside the video."""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
@@ -24,6 +24,10 @@ MAX_SRT_MB = 300
 MAX_CUE_CHARS = 2000
 N = r"([-+]?\d{1,6}(?:\.\d{1,15})?)"
 CUE_START = re.compile(r"(?m)^(?:\d{1,9}[ \t]*\n)?(\d\d?):(\d\d):(\d\d)[,.](\d{1,3}) *--?>.*|^\d{1,9}[ \t]*$")
+DIALOGUE = re.compile(r"(?m)^Dialogue:[^,\n]*, *(\d\d?):(\d\d):(\d\d(?:\.\d{1,3})?),(.*)")
+# Autel names the hemispheres, with or without a sign as well. Some firmware repeats the sign: `-5.-7443`.
+LETTERED = r"([NSEW]) *: *([-+]?\d{1,3}\.-?\d{1,15}) *"
+AUTEL_POSITION = re.compile(rf"GPS *\( *{LETTERED}, *{LETTERED}[,)]")
 # Each ends on the mark that closes the last number, so a cue that is cut off in the middle of one gives nothing.
 POSITIONS = (
     (re.compile(rf"latitude *: *{N} *[\],][ ,\[]*longt?itude *: *{N} *[\],]"), "lat first"),
@@ -32,8 +36,8 @@ POSITIONS = (
     (re.compile(rf"(?:GPS|RTK) *\( *{N} *, *{N} *(?:, *\d+ *|, *N/A *)?\)"), "lon first"),  # then satellites
     (re.compile(rf"(?:GPS|RTK) *\( *{N} *, *{N} *, *[-\d.]+m? *\)"), "lon first"),
 )
-HEIGHT = re.compile(rf"(?:rel_alt|BAROMETER|Hb|, H)[ :(]+{N}(?![\d.])")
-ALTITUDE = re.compile(rf"(?:abs_alt|altitude) *: *{N} *\]")
+HEIGHT = re.compile(rf"(?:rel_alt|BAROMETER|Hb|ReH|, H)[ :(]+{N}(?![\d.])")
+ALTITUDE = re.compile(rf"(?:(?:abs_alt|altitude) *:|GPS *\( *[NSEW] *:[^,]*,[^,]*,) *{N} *m?[\])]")
 GIMBAL = re.compile(rf"gb_yaw *: *{N},? *gb_pitch *: *{N},? *gb_roll *: *{N}")
 GIMBAL_PRY = re.compile(rf"G\.PRY *\( *{N}[^,]*, *{N}[^,]*, *{N}[^)]*\)")
 AIRCRAFT_PRY = re.compile(rf"F\.PRY *\([^,]*,[^,]*, *{N}[^)]*\)")
@@ -75,6 +79,8 @@ def read_srt(entry: Entry, ledger: FileOutcomes) -> Subtitles:
 
 def split_cues(text: str) -> Iterator[Cue]:
     text, start, time_s = text.replace("\r\n", "\n").replace("\r", "\n"), None, None
+    for found in DIALOGUE.finditer(text):
+        yield 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3]), found[4]
     for found in CUE_START.finditer(text):
         if start is not None:
             yield time_s, text[start : found.start()]
@@ -138,6 +144,8 @@ def _timeline(cues: list[Cue]) -> Iterator[float | None]:
 
 def _position(text: str) -> tuple[str, str] | None:
     """Longitude and latitude as written."""
+    if found := AUTEL_POSITION.search(text):
+        return _lettered_position({found[1]: found[2], found[3]: found[4]})
     for pattern, order in POSITIONS:
         if found := pattern.search(text):
             lon, lat = (found[2], found[1]) if order == "lat first" else (found[1], found[2])
@@ -145,6 +153,15 @@ def _position(text: str) -> tuple[str, str] | None:
                 lon, lat = lat, lon
             return (lon, lat) if is_position(float(lon), float(lat)) else None
     return None
+
+
+def _lettered_position(by_letter: dict[str, str]) -> tuple[str, str] | None:
+    signed = {
+        letter: ("-" if letter in "SW" or "-" in written else "") + re.sub("[-+]", "", written)
+        for letter, written in by_letter.items()
+    }
+    lon, lat = signed.get("W") or signed.get("E"), signed.get("N") or signed.get("S")
+    return (lon, lat) if lon and lat and is_position(float(lon), float(lat)) else None
 
 
 def _add(track: Track, time_s: float, lon: float, lat: float, text: str) -> None:

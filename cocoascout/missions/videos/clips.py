@@ -17,14 +17,15 @@ from cocoascout.missions.card_files import Entry
 from cocoascout.missions.file_outcomes import FileOutcomes
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
-from cocoascout.missions.photos.true_colour import refuse_thermal
+from cocoascout.missions.photos.true_colour import is_named_as_other_band, not_colour
 from cocoascout.missions.telemetry.clocks import find_offset
+from cocoascout.missions.telemetry.djmd import SCHEMA_MARK, read_djmd
 from cocoascout.missions.telemetry.flight_logs import Log, look_up
 from cocoascout.missions.telemetry.motion import USUAL_HEIGHT_M, PictureRun
 from cocoascout.missions.telemetry.srt import Subtitles, read_cues
 from cocoascout.missions.telemetry.track import Track, offset_m
-from cocoascout.missions.values import UTC_NAME, unix_s
-from cocoascout.missions.videos.video_files import Video, embedded_cues
+from cocoascout.missions.values import DJI_NAME, UTC_NAME, unix_s
+from cocoascout.missions.videos.video_files import Video, data_packets, embedded_cues
 
 STEP, MAX_STEP = 0.25, 0.33
 """Ground between frames, as a share of the picture's short side: the aim, and the most allowed between keyframes."""
@@ -67,7 +68,8 @@ def add_clips(
     for clip in clips:
         with ledger.reading(clip.entry):
             ledger.note(clip.entry, duration_s=clip.duration_s)
-            refuse_thermal(clip.entry.stem, clip.video.width_px, clip.video.height_px)
+            if is_named_as_other_band(clip.entry.stem, clip.video.width_px, clip.video.height_px):
+                raise not_colour()
             carried = _carried_on(*before) if before and before[0].entry.folder == clip.entry.folder else None
             telemetry = _from_subtitles(clip, subtitles, ledger)
             if telemetry is None:
@@ -102,9 +104,9 @@ def _from_subtitles(
     if chosen:
         entry, read = chosen[0]
         ledger.note(entry, reason=None)
-    elif clip.video.has_subtitles:
-        entry, read = clip.entry, read_cues(embedded_cues(clip.video))
-    if not (chosen or clip.video.has_subtitles) or not read.first_fix:
+    elif embedded := _embedded(clip):
+        entry, read = clip.entry, embedded
+    else:
         return None
     track = read.track
     ledger.note(clip.entry, fix=read.first_fix, dropped=track.dropped)
@@ -113,6 +115,15 @@ def _from_subtitles(
     runs_on = read.first_cue_s > 5 and track.end_s > clip.duration_s + 5
     shift_s = read.first_cue_s if runs_on else 0.0
     return _Telemetry(lambda _: track, shift_s, read.started_s and read.started_s + shift_s)
+
+
+def _embedded(clip: Clip) -> Subtitles | None:
+    video = clip.video
+    if video.has_subtitles and (read := read_cues(embedded_cues(video))).first_fix:
+        return read
+    packets = data_packets(video, SCHEMA_MARK) if video.has_data else ()
+    read = read_djmd(packets, unix_s(clip.entry.stem, DJI_NAME) or video.created_s)
+    return read if read.first_fix else None
 
 
 def _is_namesake(name: str, entry: Entry) -> bool:
@@ -178,9 +189,8 @@ def _start_s(clip: Clip, logs: Sequence[Log], carried: _Telemetry | None, option
     times_s = sorted({_cheapest_near_s(video, time_s) for time_s in [0.0, *times_s]})
     camera = camera_for(Camera.from_35mm(video.width_px, video.height_px, None), options, logs[0].track.focal_at(0))
     with closing(video.decoder()) as decoder:
-        focal = camera.focal_px / camera.size_px.max()
         answer = find_offset(
-            PictureRun(np.array(times_s), 0.0, focal, lambda i, px: decoder.picture(times_s[i], px)), logs
+            PictureRun(np.array(times_s), 0.0, camera.focal, lambda i, px: decoder.picture(times_s[i], px)), logs
         )
     if carried and any(
         abs(offset_s - carried.shift_s) < 1.5 for offset_s in (*answer.likeliest_s, answer.offset_s or 0)

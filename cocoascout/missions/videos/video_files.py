@@ -13,9 +13,11 @@ from av.stream import Discard
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.errors import UserError
+from cocoascout.missions.values import unix_s
 
 MAX_VIDEO_SIDE_PX = 8192
 MAX_VIDEO_HOURS = 6
+MAX_DATA_TRACKS = 8
 OPTIONS = {"format_whitelist": "mov,matroska,mpegts,avi"}
 """Whatever a file is named, FFmpeg would otherwise follow it as a playlist of other files and addresses."""
 LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -34,6 +36,9 @@ class Video:
     keyframes_s: list[float]
     is_cut_off: bool
     has_subtitles: bool
+    has_data: bool
+    created_s: float | None
+    """The file's own date. It may be hours off, or the end of the recording."""
 
     def decoder(self) -> "Decoder":
         return Decoder(self)
@@ -66,22 +71,49 @@ def index_video(path: Path) -> Video:
         if times_s[-1] > MAX_VIDEO_HOURS * 3600:
             raise UserError("It lasts over {limit} hours. Is it the right file?", limit=MAX_VIDEO_HOURS)
         keyframes_s = [(pts - first_pts) * tick_s for pts in keyframes]
-        has_subtitles = bool(container.streams.subtitles)
-        return Video(path, width_px, height_px, first_pts, times_s, keyframes_s, is_cut_off, has_subtitles)
+        return Video(
+            path=path,
+            width_px=width_px,
+            height_px=height_px,
+            first_pts=first_pts,
+            times_s=times_s,
+            keyframes_s=keyframes_s,
+            is_cut_off=is_cut_off,
+            has_subtitles=bool(container.streams.subtitles),
+            has_data=bool(container.streams.data),
+            created_s=unix_s(container.metadata.get("creation_time", "")),
+        )
 
 
 def embedded_cues(video: Video) -> list[tuple[float | None, str]]:
     """The subtitle tracks' texts, with their seconds into the video."""
-    cues: list[tuple[float | None, str]] = []
     with _opened(video.path) as container:
-        start_s = video.first_pts * float(container.streams.video[0].time_base or 0)
-        for stream in container.streams:
-            stream.discard = Discard.default if stream.type == "subtitle" else Discard.all
-        for packet in _packets(container, container.streams.subtitles[0]):
-            text = bytes(packet)[2 if "mov" in container.format.name else 0 :]  # MP4 puts the length first
-            if text and packet.pts is not None and packet.time_base:
-                cues.append((max(0.0, float(packet.pts * packet.time_base) - start_s), text.decode("latin-1")))
-    return cues
+        skipped = 2 if "mov" in container.format.name else 0  # MP4 puts the length first
+        packets = _timed_packets(video, container, container.streams.subtitles[0])
+        return [(time_s, data[skipped:].decode("latin-1")) for time_s, data in packets if data[skipped:]]
+
+
+def data_packets(video: Video, mark: bytes) -> Iterator[tuple[float, bytes]]:
+    """Those of the data track whose first packet holds the mark, with their seconds into the video."""
+    with _opened(video.path) as container:
+        indices = [stream.index for stream in container.streams.data]
+    for index in indices[:MAX_DATA_TRACKS]:
+        with _opened(video.path) as container:
+            packets = _timed_packets(video, container, container.streams[index])
+            if (first := next(packets, None)) and mark in first[1]:
+                yield first
+                yield from packets
+                return
+
+
+def _timed_packets(video: Video, container: InputContainer, wanted: av.stream.Stream) -> Iterator[tuple[float, bytes]]:
+    """Of one track, without reading the others."""
+    start_s = video.first_pts * float(container.streams.video[0].time_base or 0)
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index == wanted.index else Discard.all
+    for packet in _packets(container, wanted):
+        if packet.pts is not None and packet.time_base:
+            yield max(0.0, float(packet.pts * packet.time_base) - start_s), bytes(packet)
 
 
 class Decoder:

@@ -42,6 +42,9 @@ def lay_out(site: LocalFrame, frames: Sequence[Frame], links: Links) -> Layout:
         # With neither a match nor a gimbal angle, a video frame may as well show the horizon or the take-off pad.
         elif frame.time_s is None or frame.fix.pitch_deg is not None:
             views.append(_from_tags(frames, xy_m, index, solution))
+    other_colours = {frame.key for frame in frames if not frame.is_true_colour}
+    has_no_scale = any(view.fault for view in views)
+    views = [replace(view, fault=Cover.NOT_TRUE_COLOUR) if view.key in other_colours else view for view in views]
     if count := len(views) - len(solution.views):
         assumptions.append(
             Message(
@@ -49,7 +52,7 @@ def lay_out(site: LocalFrame, frames: Sequence[Frame], links: Links) -> Layout:
                 count=count,
             )
         )
-    if any(view.fault for view in views):
+    if has_no_scale:
         assumptions.append(Message("Pictures with no recorded height that overlap no other have no scale."))
     placed = {view.file for view in views}
     lost = dict.fromkeys(frame.file for frame in frames if frame.file not in placed)

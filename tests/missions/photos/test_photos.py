@@ -137,6 +137,27 @@ def test_a_missing_position_is_not_zero(tmp_path, position):
     assert "no GPS position" in reasons(read(write_photo(tmp_path / "a.jpg", position=position)))["a.jpg"]
 
 
+@pytest.mark.parametrize(
+    ("longitude", "reference"),
+    [
+        ("5.7443", "W"),
+        ("+5.7443", "West"),
+        ("-5.7443", "W"),
+        ("-5.7443", ""),
+        ("5.7443W", ""),
+        ("w 5.7443", ""),
+        ("5,44.658", "W"),
+        ("5,44,39.48W", "W"),
+        ("5 deg 44' 39.48'' W", ""),
+        ("5/1 44/1 3948/100", "W"),
+    ],
+)
+def test_west_in_xmp_is_negative_however_it_is_written(tmp_path, longitude, reference):
+    tags = {"GPSLatitude": "6.9812", "GPSLatitudeRef": "N", "GPSLongitude": longitude, "GPSLongitudeRef": reference}
+    (frame,) = read(write_photo(tmp_path / "a.jpg", packet=attributes("http://ns.adobe.com/exif/1.0/", **tags))).frames
+    assert (frame.fix.lon, frame.fix.lat) == pytest.approx((-5.7443, 6.9812))
+
+
 def test_other_bands_are_left_out_by_their_tags_or_their_pixels(tmp_path):
     Image.fromarray(foliage()[..., 1]).save(tmp_path / "green.tif")
     write_photo(tmp_path / "DJI_0001_T.JPG", foliage(1, (160, 128)), position=gps(1))

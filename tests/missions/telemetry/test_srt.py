@@ -6,7 +6,7 @@ import pytest
 
 from cocoascout.core.geo import M_PER_DEGREE
 from cocoascout.missions.telemetry.srt import FOCAL_PER_MM, read_cues, split_cues
-from tests.missions.makers import LAT, LON, cue, flight_srt, mangled, read, srt
+from tests.missions.makers import LAT, LON, cue, flight_srt, mangled, numbered, read, srt, write_video
 
 DIALECTS = [
     ("HOME(-5.7441,6.9810) 2017.8.5 14:11:51\nGPS(-5.7443,6.9812,16) BAROMETER:41.9\nISO:100", 41.9),
@@ -15,12 +15,28 @@ DIALECTS = [
     ("F/2.8, ISO 260, GPS (-5.7443, 6.9812, 17), HOME (-5.7, 6.9, 7.60m), D 221.21m, H 41.90m, H.S n/a", 41.9),
     ("F/2.8, RTK (-5.7443, 6.9812, 28), D 2.21m, H -2.40m, H.S 1.0m/s", -2.4),
     ("[latitude : 6.9812] [longtitude : -5.7443] [altitude: 213.98] </font>", None),
+    ("HOME(W: 5.7, N: 6.9) 2026-11-12 10:30:00\nGPS(W: 5.744300, N: 6.981200, 262) \nISO:100", None),
+    ("HOME(-5.7, 6.9) 2026.11.2 10:30:00\\NGPS(W: -5.-7443, N: 6.9812, -37) ReH:41.9 \\NISO:100", 41.9),
+    ("GPS(N: 6.9812, W: -5.7443, 262m) ReH:41.9", 41.9),
     ("[longitude: -5.7443] [latitude: 6.9812] [rel_alt: 41.900 abs_alt: 250.1]", 41.9),
 ]
 
 
 def parse(text):
     return read_cues(split_cues(text))
+
+
+def test_autel_writes_another_subtitle_format_beside_its_video(tmp_path):
+    write_video(tmp_path / "MAX_0001.MP4", numbered(40))
+    lines = [
+        f"Dialogue: 0,0:00:0{s}.00,0:00:0{s + 1}.00,Default,,0,0,0,,GPS(W: 0.-30000, S: 6.0000{s}, 9)" for s in range(3)
+    ]
+    (tmp_path / "MAX_0001.ASS").write_text("\r\n".join(["[Events]", *lines]), encoding="utf-8-sig")
+    frames = read(tmp_path).frames
+    assert frames and all(frame.fix.lon == pytest.approx(-0.3) for frame in frames)
+    assert [frame.fix.lat for frame in frames] == pytest.approx(
+        [-6 - 1e-5 * frame.time_s for frame in frames], abs=1e-9
+    )
 
 
 def northwards(seconds, per_second=1):
