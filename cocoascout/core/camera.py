@@ -13,18 +13,24 @@ from cocoascout.core.surface import Surface
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 ASSUMED_FOCAL_35MM = 24.0
+LEAST_LENS_DIVISOR = 0.1
+"""A fisheye reaches it 86 degrees off its axis."""
 
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole with one radial term. Pixels run from (0, 0) at the top left corner to (width, height)."""
+    """A pinhole with two radial terms. Pixels run from (0, 0) at the top left corner to (width, height)."""
 
     width_px: int
     height_px: int
     focal_px: float
     k1: float = 0.0
-    """A pixel at radius r, in focal lengths, looks along radius r (1 + k1 r²)."""
     focal_known: bool = True
+    k2: float = 0.0
+    """A pixel at radius r, in focal lengths, looks along radius r (1 + k1 r²) / (1 - k2 r²).
+
+    Unlike a polynomial, this follows a fisheye to its rim: k1 = -1/15 and k2 = 2/5 give tan r.
+    """
 
     @classmethod
     def from_35mm(cls, width_px: int, height_px: int, focal_35mm: float | None) -> Self:
@@ -43,30 +49,44 @@ class Camera:
         """In long sides of the picture, so the same at any size."""
         return self.focal_px / max(self.width_px, self.height_px)
 
+    @property
+    def corner_slope(self) -> float:
+        """How far to the side a corner looks, for one step ahead."""
+        return float(np.hypot(*self.to_rays(np.zeros(2))[:2]))
+
     def resized(self, width_px: int, height_px: int) -> Self:
         return replace(self, width_px=width_px, height_px=height_px, focal_px=self.focal_px * width_px / self.width_px)
+
+    def from_shares(self, xy: Array) -> Array:
+        """Pixels, from places right and down of the picture's centre as shares of its long side."""
+        return np.asarray(xy * self.size_px.max() + self.size_px / 2)
 
     def to_rays(self, xy_px: Array) -> Array:
         """Directions as right, down and ahead."""
         xy = (xy_px - self.size_px / 2) / self.focal_px
-        xy = xy * (1 + self.k1 * (xy * xy).sum(-1, keepdims=True))
+        xy = xy * lens_gain((xy * xy).sum(-1, keepdims=True), self.k1, self.k2)
         return np.concatenate([xy, np.ones_like(xy[..., :1])], -1)
 
     def to_pixels(self, rays: Array) -> Array:
         """The inverse of `to_rays`; NaN behind the camera."""
         xy = rays[..., :2] / np.where(rays[..., 2:] > 1e-9, rays[..., 2:], np.nan)
-        if self.k1:
-            # Capped, because far outside the picture the polynomial folds back into it.
-            radius2 = np.minimum(xy[..., :1] ** 2 + xy[..., 1:] ** 2, (self.size_px**2).sum() / self.focal_px**2 / 2)
+        if self.k1 or self.k2:
+            # Capped, because far outside the picture the lens's formula folds back into it.
+            radius2 = np.minimum(xy[..., :1] ** 2 + xy[..., 1:] ** 2, 2 * self.corner_slope**2)
             shrink = np.ones_like(radius2)
-            for _ in range(4):
-                shrink = 1 / (1 + self.k1 * radius2 * shrink**2)
+            for _ in range(4):  # the formula is a quadratic in the shrink, but for k1's small share
+                shrink = 2 / (1 + np.sqrt(np.maximum(1 + 4 * (self.k1 * shrink + self.k2) * radius2, 0)))
             xy = xy * shrink
         return np.asarray(xy * self.focal_px + self.size_px / 2)
 
     def sees(self, xy_px: Array) -> Array:
         x, y = xy_px[..., 0], xy_px[..., 1]
         return np.asarray((x >= 0) & (x <= self.width_px) & (y >= 0) & (y <= self.height_px))
+
+
+def lens_gain(radius2: Array, k1: Array | float, k2: Array | float) -> Array:
+    """By how much a lens has drawn in what it shows at these squared radii. See `Camera.k2`."""
+    return np.asarray((1 + k1 * radius2) / np.maximum(1 - k2 * radius2, LEAST_LENS_DIVISOR))
 
 
 def rotation(yaw_pitch_roll_deg: ArrayLike) -> Array:
@@ -114,6 +134,11 @@ class Pose:
     @cached_property
     def matrix(self) -> Array:
         return rotation((self.yaw_deg, self.pitch_deg, self.roll_deg))
+
+    @property
+    def slant(self) -> float:
+        """How far to the side it looks, for one step down. Near the horizon it stays at about 3."""
+        return math.tan(math.acos(np.clip(-self.matrix[2, 2], 0.3, 1)))
 
 
 def to_ground(camera: Camera, pose: Pose, surface: Surface, xy_px: Array) -> Array:

@@ -85,14 +85,21 @@ def match(first: Features, second: Features) -> Matches | None:
     choices.sort(key=lambda choice: -len(_distinct(choice[0][:PROBE_SPOTS], choice[1][:PROBE_SPOTS], 0.75)[0]))
     for choice in choices:
         in_first, in_second = _distinct(*choice, 0.82)
-        if len(in_first) < MIN_MATCHES:
-            continue
-        first_xy, second_xy = first.xy[in_first], second.xy[in_second]
-        motion, agree = cv2.estimateAffinePartial2D(second_xy, first_xy, ransacReprojThreshold=PARALLAX)
-        if motion is not None and agree.sum() >= MIN_MATCHES and 0.5 < abs(turn := complex(*motion[:, 0])) < 2:
-            keep, shift = agree.ravel() > 0, complex(*motion[:, 2])
-            return Matches(first_xy[keep], second_xy[keep], turn, shift, np.stack([first_xy, second_xy]))
+        candidates_xy = np.stack([first.xy[in_first], second.xy[in_second]])
+        if matches := agreeing(candidates_xy, candidates_xy):
+            return matches
     return None
+
+
+def agreeing(candidates_xy: Array, level_xy: Array) -> Matches | None:
+    """The candidates that agree on one motion, which is found between their places in `level_xy`."""
+    if candidates_xy.shape[1] < MIN_MATCHES:
+        return None
+    motion, agree = cv2.estimateAffinePartial2D(level_xy[1], level_xy[0], ransacReprojThreshold=PARALLAX)
+    if motion is None or agree.sum() < MIN_MATCHES or not 0.5 < abs(turn := complex(*motion[:, 0])) < 2:
+        return None
+    first_xy, second_xy = candidates_xy[:, agree.ravel() > 0]
+    return Matches(first_xy, second_xy, turn, complex(*motion[:, 2]), candidates_xy)
 
 
 def _distinct(first: Array, second: Array, ratio: float) -> tuple[Array, Array]:

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cocoascout.core.camera import Camera, Pose, angles_of, from_gimbal, rotation, to_ground, to_pixels
 from cocoascout.core.geo import Grid, LocalFrame
@@ -63,6 +65,23 @@ def test_pixels_survive_a_round_trip_at_any_size(seed):
     assert to_ground(camera.resized(1000, 750), pose, surface, xy_px / 4) == pytest.approx(ground_m)
     angles_deg = (pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
     assert angles_of(rotation(angles_deg)) == pytest.approx(angles_deg)
+
+
+def test_two_terms_follow_a_fisheye_to_its_rim():
+    camera = Camera(4000, 3000, 1900, k1=-1 / 15, k2=2 / 5)
+    off_axis = np.radians([10, 30, 60])
+    xy_px = np.c_[2000 + 1900 * off_axis, [1500] * 3]
+    assert camera.to_rays(xy_px)[:, 0] == pytest.approx(np.tan(off_axis), rel=0.002)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.floats(-0.25, 0.05), st.floats(0.3, 0.5), st.floats(0, 1), st.floats(0, 1))
+def test_a_bent_lens_gives_its_pixels_back_and_shows_nothing_beyond_its_rim(k1, k2, right, down):
+    camera = Camera(4000, 3000, 2600, k1=k1, k2=k2)
+    xy_px = camera.size_px * (right, down)
+    assert camera.to_pixels(camera.to_rays(xy_px)) == pytest.approx(xy_px, abs=1)
+    far_out = camera.to_rays(np.zeros(2)) * (1.1 + 30 * right, 1.1 + 30 * down, 1)
+    assert not camera.sees(camera.to_pixels(far_out))
 
 
 def test_metres_across_the_prime_meridian():

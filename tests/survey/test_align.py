@@ -129,7 +129,10 @@ def test_derivatives_agree_with_differences(seed):
     rng = np.random.default_rng(seed)
     poses = np.array([(0, 0, 50, 20, 3, -2), (9, 4, 52, 170, -4, 1)]) + rng.normal(0, 1, (2, 6))
     block = Block(
-        poses, np.array([(-0.4, 0.02), (-0.3, -0.01)]), np.arange(2), Surface(Grid(0, 0, 1, 1, 1), np.zeros((1, 1)))
+        poses,
+        np.array([(-0.4, 0.02, 0.3), (-0.3, -0.01, 0.1)]),
+        np.arange(2),
+        Surface(Grid(0, 0, 1, 1, 1), np.zeros((1, 1))),
     )
     ties = Ties(np.array([[0] * 5, [1] * 5]), rng.uniform(-0.4, 0.4, (2, 5, 2)), np.zeros(5, int))
     moved = transfer(block, ties)

@@ -10,6 +10,7 @@ from defusedxml import ElementTree
 
 from cocoascout.core.camera import Camera
 from cocoascout.core.frames import Fix
+from cocoascout.missions.photos.dewarp import Dewarp, read_dewarp
 from cocoascout.missions.values import gimbal_angles, is_position, metres, number, unix_s, within
 
 Tags = Mapping[str, Any]
@@ -90,11 +91,15 @@ def camera_of(tags: Tags, width_px: int, height_px: int) -> Camera:
     long_px = max(width_px, height_px)
     nominal = Camera.from_35mm(width_px, height_px, within(tags.get("FocalLengthIn35mmFilm"), 5, 2000))
     # The 35 mm figure is rounded, so a finer one is better, but only while the two agree: the finer ones go stale.
-    finer = [focal * long_px for focal in (_calibrated(tags), _from_sensor(tags, long_px)) if 0.15 < focal < 50]
+    dewarp = read_dewarp(tags.get("dji:dewarpdata"), is_applied=number(tags.get("dji:dewarpflag")) == 1)
+    focals = _calibrated(tags, dewarp, long_px), _from_sensor(tags, long_px)
+    finer = [focal * long_px for focal in focals if 0.15 < focal < 50]
     agreeing = [focal for focal in finer if not nominal.focal_known or abs(focal / nominal.focal_px - 1) < 0.1]
     # Apple's 35 mm figure includes the digital zoom already.
     zoom = 1 if tags.get("Make") == "Apple" else within(tags.get("DigitalZoomRatio"), 1, 60) or 1
-    return Camera(width_px, height_px, zoom * [*agreeing, nominal.focal_px][0], 0.0, nominal.focal_known or bool(finer))
+    focal_px = zoom * [*agreeing, nominal.focal_px][0]
+    camera = Camera(width_px, height_px, focal_px, focal_known=nominal.focal_known or bool(finer))
+    return dewarp.bend(camera) if dewarp else camera
 
 
 def time_of(tags: Tags) -> float | None:
@@ -159,9 +164,11 @@ def _angles(tags: Tags) -> tuple[float | None, float | None, float | None]:
     return heading_deg, None, None
 
 
-def _calibrated(tags: Tags) -> float:
+def _calibrated(tags: Tags, dewarp: Dewarp | None, long_px: int) -> float:
     """DJI's factory figure, in long sides of the picture; 0 if there is none."""
     centre_px = within(tags.get("dji:calibratedopticalcenterx"), 100, 1e5)
+    if dewarp:
+        return dewarp.focal_px / (2 * centre_px if centre_px else max(long_px, number(tags.get("ExifImageWidth")) or 0))
     return (number(tags.get("dji:calibratedfocallength")) or 0) / (2 * centre_px) if centre_px else 0
 
 

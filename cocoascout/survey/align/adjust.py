@@ -9,6 +9,7 @@ from scipy.sparse.linalg import splu
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.surface import Surface
+from cocoascout.survey.align.gps_steps import offsets_m, stretch_says
 from cocoascout.survey.align.transfer import SPOT_SIGMA, Block, Ties, transfer
 
 RELIEF_M = 1.0
@@ -16,6 +17,8 @@ RELIEF_M = 1.0
 CLIMB_SIGMA_M = 0.7
 BEND_SIGMA_M = 1.0
 WILD_GPS_SIGMAS = 6.0
+OFFSET_SIGMA_M = 10.0
+"""Loose enough that the offsets of GPS stretches hold the map's place, and not its shape."""
 LOOSENING = (30, 10, 3, 1, 1, 1, 1, 1, 1, 1)
 """Each round's tolerance for the ties. Starting loose keeps true ones from being cast out while poses are rough."""
 
@@ -26,6 +29,8 @@ class Priors:
 
     xy_m: Array
     xy_sigma_m: Array
+    stretch_of: Array
+    """Frames of one stretch share an offset in their GPS. It is solved for if there are several."""
     climb_m: Array
     """From each frame to the next. Steps, unlike heights, hold across take-off points and datums."""
     tilt_deg: Array
@@ -47,19 +52,21 @@ class _Rows:
 def adjust(start: Block, ties: Ties, priors: Priors) -> Block:
     block = start
     first_lens, first_height = start.poses.size, start.poses.size + start.lenses.size
-    unknowns = first_height + start.surface.up_m.size
+    first_offset = first_height + start.surface.up_m.size
+    unknowns = first_offset + 2 * (priors.stretch_of.max() + 1)
     for loosening in LOOSENING:
         rows = [
             _tie_rows(block, ties, loosening),
-            *_prior_rows(block, priors, settled=loosening == 1),
+            *_gps_rows(block, priors, first_offset, settled=loosening == 1),
+            *_prior_rows(block, priors),
             *_smoothness_rows(block.surface, first_height),
         ]
         step = _solve(rows, unknowns)
-        poses, lenses, heights = np.split(step, [first_lens, first_height])
+        poses, lenses, heights = np.split(step[:first_offset], [first_lens, first_height])
         block = replace(
             block,
             poses=block.poses + poses.reshape(-1, 6),
-            lenses=block.lenses + lenses.reshape(-1, 2),
+            lenses=block.lenses + lenses.reshape(-1, 3),
             surface=replace(block.surface, up_m=block.surface.up_m + heights.reshape(block.surface.grid.shape)),
         )
         if loosening == 1 and np.abs(poses).max() < 0.15:
@@ -78,22 +85,32 @@ def _tie_rows(block: Block, ties: Ties, loosening: float) -> _Rows:
     first_lens = block.poses.size
     columns = np.c_[
         (6 * ties.frames.T[..., None] + np.arange(6)).reshape(-1, 12),
-        (first_lens + 2 * block.lens_of[ties.frames].T[..., None] + np.arange(2)).reshape(-1, 4),
+        (first_lens + 3 * block.lens_of[ties.frames].T[..., None] + np.arange(3)).reshape(-1, 6),
         first_lens + block.lenses.size + corners.T,
     ]
     by_height = np.stack([shares.T * moved.per_m[:, None], np.zeros(shares.T.shape)], 1)
     spot_sigma = np.full(len(columns), SPOT_SIGMA * loosening)
     sigma = np.c_[np.hypot(spot_sigma, RELIEF_M * moved.per_m), spot_sigma]
-    slopes = np.concatenate([moved.by_pose, moved.by_lens, by_height], -1).reshape(-1, 20)
+    slopes = np.concatenate([moved.by_pose, moved.by_lens, by_height], -1).reshape(-1, 22)
     return _Rows(moved.miss.ravel(), _forgiving(moved.miss, sigma).ravel(), np.repeat(columns, 2, 0), slopes)
 
 
-def _prior_rows(block: Block, priors: Priors, *, settled: bool) -> Iterator[_Rows]:
-    column = np.arange(block.poses.size).reshape(-1, 6)
-    drift_m = block.poses[:, :2] - priors.xy_m
+def _gps_rows(block: Block, priors: Priors, first_offset: int, *, settled: bool) -> Iterator[_Rows]:
+    """The offsets enter linearly, so each round finds them whole, and they are not kept."""
+    drift_m, says = block.poses[:, :2] - priors.xy_m, stretch_says(priors.stretch_of)
+    own_drift_m = drift_m - offsets_m(drift_m, priors.stretch_of)
     # GPS alone gives the map its size, so it keeps its full weight. Only a plainly wild position is let go.
-    wild = settled & (np.hypot(*drift_m.T) > WILD_GPS_SIGMAS * np.maximum(priors.xy_sigma_m, 1.5))
-    yield _Rows(drift_m.ravel(), np.repeat(priors.xy_sigma_m * np.where(wild, 30, 1), 2), column[:, :2].reshape(-1, 1))
+    wild = settled & (np.hypot(*own_drift_m.T) > WILD_GPS_SIGMAS * np.maximum(priors.xy_sigma_m, 1.5))
+    places = 6 * np.arange(len(drift_m))[:, None] + (0, 1)
+    offsets = first_offset + np.arange(2 * len(says)).reshape(-1, 2)
+    columns = np.c_[places.ravel(), offsets[priors.stretch_of].ravel()]
+    sigma_m = np.repeat(priors.xy_sigma_m * np.where(wild, 30, 1), 2)
+    yield _Rows(drift_m.ravel(), sigma_m, columns, (1, -1 if len(says) > 1 else 0))
+    yield _Rows(np.zeros(offsets.size), np.repeat(OFFSET_SIGMA_M / np.sqrt(says), 2), offsets.reshape(-1, 1))
+
+
+def _prior_rows(block: Block, priors: Priors) -> Iterator[_Rows]:
+    column = np.arange(block.poses.size).reshape(-1, 6)
     climb_m = np.diff(block.poses[:, 2]) - priors.climb_m
     yield _Rows(climb_m, _forgiving(climb_m, CLIMB_SIGMA_M), np.c_[column[:-1, 2], column[1:, 2]], (-1, 1))
     lean_deg = (block.poses[:, 4:] - priors.tilt_deg).ravel()

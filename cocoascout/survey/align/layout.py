@@ -9,7 +9,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.camera import Pose
 from cocoascout.core.evidence import Cover, View
-from cocoascout.core.frames import Frame, Skipped
+from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import USUAL_CANOPY_M, Surface
@@ -80,7 +80,14 @@ def _above_takeoff(solution: Solution, frames: Sequence[Frame]) -> tuple[Solutio
     ]
     if tagged:
         assumptions.append(Message("The canopy lies about {height} m above take-off.", height=round(canopy_m.mean())))
-    return Solution(views, surface), assumptions
+    if solution.gps_step_m > Fix.error_m:
+        assumptions.append(
+            Message(
+                "The GPS position jumped during the flight, so the map may be {metres} m further off.",
+                metres=round(solution.gps_step_m),
+            )
+        )
+    return replace(solution, views=views, surface=surface), assumptions
 
 
 def _from_tags(frames: Sequence[Frame], xy_m: Array, index: int, solution: Solution) -> View:
@@ -100,8 +107,8 @@ def _from_tags(frames: Sequence[Frame], xy_m: Array, index: int, solution: Solut
 
     east_m, north_m = xy_m[min(index + 1, len(frames) - 1)] - xy_m[max(index - 1, 0)]
     yaw_deg = math.degrees(math.atan2(east_m, north_m)) if fix.yaw_deg is None else fix.yaw_deg
-    reach_m = height_m * math.hypot(*frame.camera.size_px) / 2 / frame.camera.focal_px
-    error_m = 2 * fix.error_m + reach_m * (1.0 if fix.yaw_deg is None else TAGGED_DOUBT)
     east_m, north_m = xy_m[index].tolist()
     pose = Pose(east_m, north_m, canopy_m + height_m, yaw_deg, fix.pitch_deg or 0.0, fix.roll_deg or 0.0)
+    reach_m = height_m * math.hypot(frame.camera.corner_slope, pose.slant)
+    error_m = 2 * fix.error_m + solution.gps_step_m + reach_m * (1.0 if fix.yaw_deg is None else TAGGED_DOUBT)
     return View(frame.key, frame.file, frame.time_s, frame.camera, pose, error_m, aligned=False, fault=fault)

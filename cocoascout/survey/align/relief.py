@@ -38,7 +38,7 @@ def _triangulate(block: Block, ties: Ties) -> tuple[Array, Array, Array]:
     """Place, height over the surface and its uncertainty, for the spots whose two rays meet."""
     above_m = np.zeros(len(ties.link))
     for _ in range(3):
-        moved = transfer(block, ties, above_m)
+        moved = transfer(block, ties, above_m, with_slopes=False)
         per_m = np.maximum(moved.per_m, 1e-6)
         # A step is capped, since the miss grows ever faster as a spot nears the camera.
         step_m = np.clip(moved.miss[:, 0] / per_m, -12, 12)

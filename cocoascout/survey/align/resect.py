@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from cocoascout.core.arrays import Array
 from cocoascout.core.camera import Camera, Pose, angles_of, to_ground
 from cocoascout.core.evidence import View
 from cocoascout.core.matching import MIN_MATCHES, Features, match
@@ -17,8 +16,8 @@ def resect(features: Features, camera: Camera, known: Iterable[tuple[View, Featu
     ground_m, rays = [np.empty((0, 2))], [np.empty((0, 3))]
     for view, view_features in known:
         if matches := match(view_features, features):
-            ground_m.append(to_ground(view.camera, view.pose, surface, _pixels(view.camera, matches.first_xy)))
-            rays.append(camera.to_rays(_pixels(camera, matches.second_xy)))
+            ground_m.append(to_ground(view.camera, view.pose, surface, view.camera.from_shares(matches.first_xy)))
+            rays.append(camera.to_rays(camera.from_shares(matches.second_xy)))
     spots_m = surface.lift(np.concatenate(ground_m))
     landed = np.isfinite(spots_m).all(1)
     if landed.sum() < MIN_MATCHES:
@@ -32,7 +31,3 @@ def resect(features: Features, camera: Camera, known: Iterable[tuple[View, Featu
     matrix = cv2.Rodrigues(turn)[0].T
     east_m, north_m, up_m = (-matrix @ shift).ravel().tolist()
     return Pose(east_m, north_m, up_m, *angles_of(matrix))
-
-
-def _pixels(camera: Camera, xy: Array) -> Array:
-    return np.asarray(xy * camera.size_px.max() + camera.size_px / 2)

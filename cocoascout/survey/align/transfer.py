@@ -1,21 +1,24 @@
 """Carries matched spots from one picture, over the canopy, into the other, and says how the miss would change.
 
-Camera i stands at c_i with rotation R_i, focal length f_i and radial term k_i, and shows the spot at xy_i:
+Camera i stands at c_i with rotation R_i, focal length f_i and radial terms k_i and l_i, and shows the spot at xy_i:
 
-    u_i = xy_i / f_i,   s_i = u_i (1 + k_i |u_i|²)     `plain` and `seen`
+    q_i = |xy_i|²,   d_i = 1 - l_i q_i,   m_i = (1 + k_i q_i) / d_i
+    s_i = xy_i m_i / f_i                               `seen`
     r = R_0 (s_0, 1),   g = c_0 + t r                  the ray, and where it meets the canopy
     a = R_1ᵀ (g - c_1),   e = (a_x, a_y) / a_z         where the second camera expects it
-    miss = A f_1 (e - s_1)                             A turns the axes so that height moves only the first
+    miss = A p (e - s_1),   p = f_1 / m_1²             A turns the axes so that height moves only the first
 
 The Jacobian holds the canopy's height at g fixed, and A too. With z for up, and w the axis of a small turn:
 
-    ∂miss/∂g   = G = A (f_1 / a_z) [I | -e] R_1ᵀ       ∂miss/∂c_1 = -G
+    ∂miss/∂g   = G = A (p / a_z) [I | -e] R_1ᵀ         ∂miss/∂c_1 = -G
     ∂miss/∂c_0 = P = G (I - r zᵀ / r_z)                ∂miss/∂r   = t P
     ∂miss/∂w_0 = r × t P                               ∂miss/∂w_1 = G × (g - c_1)
-    ∂miss/∂s_0 = t P R_0[:, :2]                        ∂miss/∂s_1 = -A f_1
-    ∂s/∂log f  = -u (1 + 3 k |u|²)                     ∂s/∂k      = u |u|²
+    ∂miss/∂s_0 = t P R_0[:, :2]                        ∂miss/∂s_1 = -A p
+    ∂log m/∂k  = q / (m d)                             ∂log m/∂l  = q / d
+    ∂s         = s (∂log m - ∂log f)
 
-The miss is itself scaled by f_1, so it adds to its own derivative by log f_1.
+p brings the miss back to about the second picture's own pixels, so the miss adds to its own derivatives by that lens.
+Otherwise a shorter or a pinched lens would seem to shrink every miss.
 """
 
 import math
@@ -26,12 +29,13 @@ from typing import Self
 import numpy as np
 
 from cocoascout.core.arrays import Array
-from cocoascout.core.camera import rotation
+from cocoascout.core.camera import LEAST_LENS_DIVISOR, lens_gain, rotation
 from cocoascout.core.surface import Surface
 from cocoascout.survey.align.links import Pair
 
 SPOT_SIGMA = 0.0015
 """How well a corner is located, as a share of the picture's long side."""
+BY_LOG_FOCAL = np.array([1.0, 0, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,11 @@ class Block:
     poses: Array
     """A row of `Pose` fields for each frame."""
     lenses: Array
-    """A row for each camera: the logarithm of the focal length over the long side, and k1."""
+    """A row for each camera: the logarithm of the focal length over the long side, then k and l.
+
+    Those are `Camera`'s k1 and k2 for radii in long sides. In focal lengths, a solution could bend the lens by
+    shortening it, which a vertical flight does nothing to resist.
+    """
     lens_of: Array
     surface: Surface
 
@@ -79,18 +87,18 @@ class Transfer:
     by_pose: Array
     """(n, 2, 12): derivatives by both frames' poses."""
     by_lens: Array
-    """(n, 2, 4): derivatives by both frames' lenses."""
+    """(n, 2, 6): derivatives by both frames' lenses."""
 
 
-def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0) -> Transfer:
-    """The spots are taken to lie `above_m` over the block's surface."""
+def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0, *, with_slopes: bool = True) -> Transfer:
+    """The spots are taken to lie `above_m` over the block's surface. The derivatives take half of the time."""
     matrices = rotation(block.poses[:, 3:])
     matrix, position_m = matrices[ties.frames], block.poses[ties.frames, :3]
     lens = block.lenses[block.lens_of[ties.frames]]
     focal = np.exp(lens[..., :1])
-    plain = ties.xy / focal
-    bend = plain * (plain**2).sum(-1, keepdims=True)
-    seen = plain + lens[..., 1:] * bend
+    radius2 = (ties.xy**2).sum(-1, keepdims=True)
+    gain = lens_gain(radius2, lens[..., 1:2], lens[..., 2:])
+    seen, to_picture = ties.xy * gain / focal, focal[1] / gain[1] ** 2
 
     ray = np.einsum("nij,nj->ni", matrix[0, :, :, :2], seen[0]) + matrix[0, :, :, 2]
     ray[:, 2] = np.minimum(ray[:, 2], -0.2)
@@ -106,11 +114,15 @@ def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0) -> Transfer
     expected = ahead[:, :2] / depth_m
 
     by_ground = matrix[1].transpose(0, 2, 1)
-    by_ground = (by_ground[:, :2] - expected[..., None] * by_ground[:, 2:]) * (focal[1] / depth_m)[..., None]
+    by_ground = (by_ground[:, :2] - expected[..., None] * by_ground[:, 2:]) * (to_picture / depth_m)[..., None]
     by_height = np.einsum("nij,nj->ni", by_ground, climb)
     per_m = np.hypot(*by_height.T)
     x, y = np.where(per_m > 1e-9, by_height.T / np.maximum(per_m, 1e-9), [[1], [0]])
     axes = np.stack([x, y, -y, x], -1).reshape(-1, 2, 2)
+    miss = np.einsum("nij,nj->ni", axes, (expected - seen[1]) * to_picture)
+    if not with_slopes:
+        return Transfer(ground_m, miss, per_m, np.empty(0), np.empty(0))
+
     by_ground = axes @ by_ground
     by_origin = by_ground.copy()
     by_origin[:, 0, 2] -= per_m
@@ -119,10 +131,11 @@ def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0) -> Transfer
     hinges = _hinges(block.poses[:, 3], matrices)[ties.frames]
     by_first_turn = np.cross(ray[:, None], by_ray) @ hinges[0]
     by_second_turn = np.cross(by_ground, offset_m[:, None]) @ hinges[1]
-    seen_by_lens = np.stack([-plain - 3 * lens[..., 1:] * bend, bend], -1)
-    by_lenses = [by_ray @ matrix[0, :, :, :2] @ seen_by_lens[0], -axes @ seen_by_lens[1] * focal[1, ..., None]]
-    miss = np.einsum("nij,nj->ni", axes, (expected - seen[1]) * focal[1])
-    by_lenses[1][..., 0] += miss  # or a longer lens would seem to shrink every miss
+    by_last_term = radius2 / np.maximum(1 - lens[..., 2:] * radius2, LEAST_LENS_DIVISOR)
+    log_gain_by_lens = np.concatenate([np.zeros(gain.shape), by_last_term / gain, by_last_term], -1)
+    seen_by_lens = seen[..., None] * (log_gain_by_lens - BY_LOG_FOCAL)[..., None, :]
+    by_lenses = [by_ray @ matrix[0, :, :, :2] @ seen_by_lens[0], -axes @ seen_by_lens[1] * to_picture[..., None]]
+    by_lenses[1] += miss[..., None] * (BY_LOG_FOCAL - 2 * log_gain_by_lens[1])[:, None]
     return Transfer(
         ground_m,
         miss,
