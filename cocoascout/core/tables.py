@@ -5,10 +5,10 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice, starmap
+from itertools import chain, islice, starmap
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
@@ -20,6 +20,8 @@ MAX_SHEET_COLUMNS = 500
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, with the other headings that it may have."""
 Sheet = Iterable[list[str]]
+HeaderFinder = Callable[[Sequence[list[str]]], int | None]
+"""Given a sheet's first rows, the index of its header."""
 
 
 @dataclass(frozen=True)
@@ -80,21 +82,32 @@ def as_cell(text: str) -> str:
     return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) and not is_number else text
 
 
-def read_table(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
+def read_table(
+    path: Path,
+    required: Columns,
+    optional: Columns | None = None,
+    *,
+    max_rows: int | None = None,
+    find_header: HeaderFinder | None = None,
+) -> list[Row]:
     """The rows under a header that has the required columns, from every tab that has one.
 
-    Titles and empty rows are passed over.
+    Titles and empty rows are passed over. A table over its limit is refused before the rest of it is parsed.
     """
     columns = {**required, **(optional or {})}
-    names = {fold(heading): name for name, others in columns.items() for heading in (name, *others)}
+
+    def by_required(opening: Sequence[list[str]]) -> int | None:
+        return next((n for n, row in enumerate(opening) if set(required) <= set(columns_in(row, columns))), None)
 
     def table(title: str, sheet: Sheet, usual_marks: str) -> list[Row] | None:
-        lines = enumerate(sheet, 1)
-        for _line, header in islice(lines, HEADER_WITHIN_ROWS):
-            found = [_column(heading, names) for heading in header]
-            if set(required) <= set(found):
-                return _with_decimal_marks(list(_rows(title, lines, header, found, columns)), usual_marks)
-        return None
+        lines = iter(sheet)
+        opening = list(islice(lines, HEADER_WITHIN_ROWS))
+        index = (find_header or by_required)([row[:MAX_SHEET_COLUMNS] for row in opening])
+        if index is None:
+            return None
+        header, below = opening[index][:MAX_SHEET_COLUMNS], chain(opening[index + 1 :], lines)
+        rows = _rows(title, enumerate(below, index + 2), header, columns_in(header, columns), columns)
+        return _with_decimal_marks(list(islice(rows, max_rows and max_rows + 1)), usual_marks)
 
     def tables_in(sheets: Iterable[tuple[str, Sheet, str]]) -> Iterator[list[Row]]:
         return (rows for rows in starmap(table, sheets) if rows is not None)
@@ -112,7 +125,16 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
         raise UserError(
             "{file} needs a header row with these columns: {names}.", file=path.name, names=", ".join(required)
         )
-    return [row for rows in tables for row in rows]
+    rows = [row for rows in tables for row in rows]
+    if max_rows and len(rows) > max_rows:
+        raise UserError("{file} has over {limit} rows. Is it the right file?", file=path.name, limit=max_rows)
+    return rows
+
+
+def columns_in(header: Sequence[str], columns: Columns) -> list[str | None]:
+    """The name of each heading's column, or None."""
+    names = {fold(heading): name for name, others in columns.items() for heading in (name, *others)}
+    return [_column(heading, names) for heading in header]
 
 
 def _column(heading: str, names: Mapping[str, str]) -> str | None:
@@ -126,9 +148,9 @@ def _rows(
     file: str, lines: Iterable[tuple[int, list[str]]], header: list[str], found: list[str | None], columns: Columns
 ) -> Iterator[Row]:
     for line, raw in lines:
-        texts = [text.strip() for text in raw] + [""] * (len(header) - len(raw))
-        if not any(texts) or raw == header:
+        if not any(map(str.strip, raw)) or raw == header:
             continue
+        texts = [text.strip() for text in raw] + [""] * (len(header) - len(raw))
         if any(texts[len(header) :]):
             raise UserError(
                 "{file}, line {line} has more cells than the header. Put quotes around a cell that holds a separator.",

@@ -12,11 +12,12 @@ from cocoascout.field.crown_cover import crowns_ha
 from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.plots import Plot
+from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
-from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged, polygons
+from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status, Suspect, list_places
-from cocoascout.field.zones import Kind, Zone, draw_zones, survey_ground
+from cocoascout.field.zones import WORK_KINDS, Kind, Zone, draw_zones, survey_ground
 
 NEAR_FLIGHT_M = 200.0
 """A plot this near was likely meant to be flown. Those further off are the rest of a cooperative's register."""
@@ -29,6 +30,8 @@ class PlotAreas:
     plot: Plot
     area_ha: float
     hectares: Mapping[Kind, float]
+    confirmed_ha: Mapping[Kind, float]
+    """The part of `hectares` that is not provisional."""
     crowns_ha: float | None = None
 
     @property
@@ -61,6 +64,8 @@ class Findings:
     """Plots or rules that two copies gave differently."""
     model_outlines: Mapping[str, Shape]
     """What the model flags now, by id."""
+    plot_notes: Sequence[Message] = ()
+    """The columns of the plot file that were taken for label and farmer, and the plots that were left out."""
     notices: Sequence[Message] = ()
     """From the command that wrote the folder, such as that a file is open in another program."""
 
@@ -142,30 +147,38 @@ def assess(evidence: Evidence, record: FieldRecord) -> Findings:
         threshold=record.rules.threshold_or(evidence.threshold),
         disputes=record.disputes,
         model_outlines=model_outlines,
+        plot_notes=record.plots.notes,
     )
 
 
 def plot_areas(plots: Sequence[Plot], zones: Sequence[Zone]) -> list[PlotAreas]:
     shapes = np.array([plot.shape for plot in plots], object)
-    by_kind = {}
+    every, confirmed = {}, {}
     for kind in Kind:
-        parts = polygons([zone.shape for zone in zones if zone.kind == kind])
+        of_kind = [zone for zone in zones if zone.kind == kind]
+        parts = np.array([zone.shape for zone in of_kind], object)
+        is_confirmed = np.array([zone.status == Status.CONFIRMED for zone in of_kind], bool)
         in_plots, in_parts = shapely.STRtree(parts).query(shapes, "intersects")
-        common_m2 = area_m2(shapely.intersection(shapes[in_plots], parts[in_parts]))
-        by_kind[kind] = (np.bincount(in_plots, common_m2, len(plots)) / 1e4).round(4).tolist()
+        common_ha = area_m2(shapely.intersection(shapes[in_plots], parts[in_parts])) / 1e4
+        every[kind] = np.bincount(in_plots, common_ha, len(plots)).round(4).tolist()
+        confirmed[kind] = np.bincount(in_plots, common_ha * is_confirmed[in_parts], len(plots)).round(4).tolist()
     return [
-        PlotAreas(plot, round(area / 1e4, 4), {kind: by_kind[kind][index] for kind in Kind})
+        PlotAreas(
+            plot=plot,
+            area_ha=round(area / 1e4, 4),
+            hectares={kind: float(every[kind][index]) for kind in Kind},
+            confirmed_ha={kind: float(confirmed[kind][index]) for kind in WORK_KINDS},
+        )
         for index, (plot, area) in enumerate(zip(plots, area_m2(shapes).tolist()))
     ]
 
 
-def _are_near(plots: Sequence[Plot], evidence: Evidence, zones: Sequence[Zone]) -> list[bool]:
-    shapes = np.array([plot.shape for plot in plots], object)
+def _are_near(plots: Register, evidence: Evidence, zones: Sequence[Zone]) -> list[bool]:
     if plots and not evidence.sites:  # with no position yet, only one farm's file can be told to be the flight's
-        sides_deg = np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0)
+        sides_deg = np.ptp(shapely.total_bounds(plots.tree.geometries).reshape(2, 2), axis=0)
         if sides_deg.max() < ONE_FARM_M * METRE_DEG:
             return [True] * len(plots)
     flown = [extent(site, NEAR_FLIGHT_M) for site in evidence.sites]
     to_fell = [zone.shape for zone in zones if zone.kind == Kind.REMOVAL]
-    _, near = shapely.STRtree(shapes).query(np.array(flown + to_fell, object), "intersects")
+    _, near = plots.tree.query(np.array(flown + to_fell, object), "intersects")
     return list(np.isin(np.arange(len(plots)), near))

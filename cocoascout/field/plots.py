@@ -1,7 +1,11 @@
 """Farm plots, and whether they can be those of a flight."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import shapely
@@ -10,9 +14,31 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
+from cocoascout.core.tables import fold
 from cocoascout.field.shapes import Shape, distance_m
 
 NEAR_M = 1000
+DETAILS_PRINTED = 5
+
+
+class Role(StrEnum):
+    """The columns of a register that are known by their meaning. They are listed first."""
+
+    CODE = "code"
+    """The producer's."""
+    VILLAGE = "village"
+    LANDOWNER = "landowner"
+    PHONE = "phone"
+
+
+PRODUCER = "(producer|producteur|farmer|planteur|exploitant|grower|member|membre)"
+ROLE_HEADINGS = {
+    Role.PHONE: "phone|^tel|tel$|mobile|contact|portable|whatsapp",
+    Role.VILLAGE: "village|localite|community|campement",
+    Role.LANDOWNER: "owner|propriet",
+    Role.CODE: f"(code|id|numero|num|no|n)(du)?{PRODUCER}$|{PRODUCER}(code|id|number|no)$|matricule|^codeprod",
+}
+"""To search a folded heading with."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +48,33 @@ class Plot:
     shape: Shape
     """In longitude and latitude. A point, with no area, where the file gives no boundary."""
     farmer: str = ""
+    details: tuple[tuple[str, str], ...] = ()
+    """The register's other columns, each heading with its value. None of them goes on a map."""
+
+    def detail(self, role: Role) -> str:
+        return next((value for heading, value in self.details if role_of(heading) == role), "")
+
+    @property
+    def contact(self) -> str:
+        """As many of its details as fit on a paper."""
+        return " · ".join(f"{heading}: {value}" for heading, value in self.details[:DETAILS_PRINTED])
+
+    def to_data(self) -> dict[str, Any]:
+        details = {"details": [list(detail) for detail in self.details]} if self.details else {}
+        return {"label": self.label, "farmer": self.farmer, "shape": self.shape.wkb_hex, **details}
+
+
+def plots_from(data: Sequence[Mapping[str, Any]]) -> list[Plot]:
+    shapes = shapely.from_wkb([bytes.fromhex(plot["shape"]) for plot in data])
+    return [
+        Plot(plot["label"], shape, plot["farmer"], tuple(map(tuple, plot.get("details", ()))))
+        for plot, shape in zip(data, shapes)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def role_of(heading: str) -> Role | None:
+    return next((role for role, pattern in ROLE_HEADINGS.items() if re.search(pattern, fold(heading))), None)
 
 
 def check_plots(plots: Sequence[Plot], flight_lonlat: Array) -> None:

@@ -128,9 +128,8 @@ def list_places(evidence: Evidence, record: FieldRecord) -> tuple[list[Suspect],
         if place.is_touched or place.origin != Origin.MODEL
     }
     fits = staying | {name: Fit(outline) for name, outline in found.items()} | fixed
-    plots = shapely.STRtree([plot.shape for plot in record.plots])
     suspects = [
-        _describe(evidence, record, plots, record.places.get(name) or PlaceRecord(name), fitted)
+        _describe(evidence, record, record.places.get(name) or PlaceRecord(name), fitted)
         for name, fitted in fits.items()
     ]
     return sorted(suspects, key=_rank), found
@@ -174,9 +173,7 @@ def _name(evidence: Evidence, record: FieldRecord, outlines: Sequence[Shape]) ->
     return named
 
 
-def _describe(
-    evidence: Evidence, record: FieldRecord, plots: shapely.STRtree, place: PlaceRecord, fitted: Fit
-) -> Suspect:
+def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitted: Fit) -> Suspect:
     site = site_of(evidence, fitted.outline)
     if site and not is_in_region(site, *fitted.outline.bounds[:2]):
         site = None
@@ -184,7 +181,7 @@ def _describe(
     outline_m = to_metres(frame, fitted.outline)
     lon, lat = frame.to_lonlat(deepest_point(outline_m).coords[0]).round(8).tolist()
     seen = support(site, outline_m) if site else Support()
-    holders = plots.query(shapely.Point(lon, lat), "intersects")
+    holders = record.plots.touching(shapely.Point(lon, lat))
     status, verdict = STATUS_AFTER.get(place.decision, Status.SUSPECTED), place.verdict
     may_be_signed = verdict is not None and verdict.is_migrated  # so migration lists a doubt, and holds no order
     doubt, is_held = fitted.doubt, fitted.doubt is not None and not may_be_signed
@@ -201,7 +198,7 @@ def _describe(
         score=seen.score,
         views=seen.views,
         error_m=seen.error_m,
-        plot=record.plots[holders.min()].label if len(holders) else None,
+        plot=holders[0].label if holders else None,
         note=next((event.note for event in reversed(said) if event.note), ""),
         record=place,
         doubt=doubt,

@@ -40,6 +40,10 @@ class Kind(StrEnum):
     UNSEEN = "unseen"
 
 
+WORK_KINDS = (Kind.OUTBREAK, Kind.REMOVAL, Kind.CORDON, Kind.REPLANT)
+"""Those that an outbreak causes, and so are confirmed or provisional."""
+
+
 @dataclass(frozen=True)
 class Zone:
     kind: Kind
@@ -49,6 +53,8 @@ class Zone:
     """One polygon, in longitude and latitude. Zones of one kind do not overlap."""
     cause: Cover | None = None
     """Why it is unseen."""
+    outbreaks: Sequence[Suspect] = ()
+    """Those that cause it. Zones merge, so there may be several."""
 
     def properties(self) -> dict[str, str | float | None]:
         return {
@@ -56,6 +62,8 @@ class Zone:
             "status": self.status.value if self.status else "unseen",
             "area_m2": round(float(area_m2(self.shape)), 2),
             "reason": None if self.cause is None else str(self.cause.reason),
+            "outbreak": ", ".join(outbreak.id for outbreak in self.outbreaks) or None,
+            "plot": " | ".join(dict.fromkeys(outbreak.plot for outbreak in self.outbreaks if outbreak.plot)) or None,
         }
 
 
@@ -123,7 +131,11 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
             Kind.REPLANT: replant,
         }
         for kind, shape_m in shapes_m.items():
-            yield from (Zone(kind, status, part) for part in _parts(to_degrees(frame, polygons(shape_m))))
+            parts_m = polygons(shape_m)
+            reaches_m = shapely.STRtree(np.where(own, outlines_m if kind == Kind.OUTBREAK else removals_m, None))
+            for part_m, tidied in zip(parts_m, to_degrees(frame, parts_m)):
+                causes = [suspects[index] for index in sorted(reaches_m.query(part_m, "intersects"))]
+                yield from (Zone(kind, status, part, outbreaks=causes) for part in _parts(tidied))
         firm_outbreak, firm_removal = outbreak, removal
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
-from cocoascout.core.tables import fold
 from cocoascout.field.plots import Plot
+from cocoascout.field.register import Register, Selection, file_stem, listed
 from cocoascout.field.shapes import Shape, area_m2, polygons
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
@@ -18,16 +19,16 @@ from cocoascout.mapping.plan_page import Route, plan_page
 from cocoascout.missions.plans.aircraft import USUAL, Aircraft, find_aircraft
 from cocoascout.missions.plans.formats import format_of, write_sorties
 from cocoascout.missions.plans.pattern import LOWEST_M, SHUTTER_PER_S, Pattern, PlanOptions, choose_pattern
-from cocoascout.missions.plans.sorties import plan_sorties
+from cocoascout.missions.plans.sorties import Sortie, plan_sorties
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
+from cocoascout.readers.plot_columns import PlotColumns
 from cocoascout.readers.plot_files import read_plots
 
 PLOT_MARGIN_M, REVISIT_MARGIN_M = 10.0, 2.0
 """Boundaries are rough and removal zones cross them, while a survey has already placed its suspects."""
 UNSEEN_WORTH_FLYING_M2 = 9.0
 """One crown."""
-NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,16 @@ def make_plan(
     options: PlanOptions | None = None,
     *,
     model: str | Path = "canopy",
-    only: Sequence[str] = (),
+    selection: Selection | None = None,
+    plot_columns: PlotColumns | None = None,
     felling: bool = False,
+    name_after_plots: bool = False,
 ) -> Plan:
-    """From a plot file or a results folder. `only` names plots; `felling` adds confirmed removal zones to a revisit."""
-    options, kind = options or PlanOptions(), format_of(out)
+    """From a plot file or a results folder. `felling` adds confirmed removal zones to a revisit.
+
+    Selecting by a column also names the files after their plots.
+    """
+    options, kind, selection = options or PlanOptions(), format_of(out), selection or Selection()
     if out.resolve() == source.resolve():
         raise UserError("The mission would replace the plot file. Give it another name.")
     manifest = read_manifest(model_folder(model))
@@ -67,13 +73,17 @@ def make_plan(
             "{model} judges close-ups, which are taken by hand. Choose a canopy model.", model=manifest.name
         )
     revisit = source.is_dir()
-    target = _revisit(source, only, felling) if revisit else _whole_plots(source, only)
+    target = _revisit(source, selection, felling) if revisit else _whole_plots(source, selection, plot_columns)
     aircraft = find_aircraft(options.camera) if options.camera else target.aircraft
     # A second look is taken from as close as is safe.
     pattern = choose_pattern(aircraft, options, 0 if revisit else manifest.m_per_px, manifest.max_m_per_px)
     margin_m = REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M
     sorties = plan_sorties(target.ground, margin_m, pattern, options, waypoint_per_photo=kind.waypoint_per_photo)
-    paths = write_sorties(sorties, pattern, out)
+    if name_after_plots or selection.where:
+        named = zip(sorties, _named_after_plots(out, sorties, Register(target.plots)))
+        paths = [path for sortie, name in named for path in write_sorties([sortie], pattern, name)]
+    else:
+        paths = write_sorties(sorties, pattern, out)
     routes = [
         Route(path, s.takeoff_lonlat, np.concatenate(s.strips_lonlat), s.duration_s) for path, s in zip(paths, sorties)
     ]
@@ -83,28 +93,42 @@ def make_plan(
     return Plan(routes, preview, pattern, notes)
 
 
-def _whole_plots(path: Path, only: Sequence[str]) -> _Target:
-    plots = _named(read_plots(path), only)
+def _named_after_plots(out: Path, sorties: Sequence[Sortie], plots: Register) -> list[Path]:
+    paths = []
+    for number, sortie in enumerate(sorties, 1):
+        strips = shapely.multilinestrings(
+            [shapely.linestrings([strip[0], strip[-1]]) for strip in sortie.strips_lonlat]
+        )
+        labels = [plot.label for plot in plots.touching(strips)]
+        parts = (out.stem, f"{number}-of-{len(sorties)}" * (len(sorties) > 1), file_stem(labels))
+        paths.append(out.with_stem("-".join(filter(None, parts))))
+    return paths
+
+
+def _whole_plots(path: Path, selection: Selection, columns: PlotColumns | None) -> _Target:
+    register = read_plots(path, columns)
+    plots = selection.of(register)
     points = [plot for plot in plots if not plot.shape.area]
     if len(points) == len(plots):
         raise UserError("{file} gives only points. Walk or draw each plot's boundary first.", file=path.name)
-    notes = [Message("Left out, having a point but no boundary: {names}.", names=_names(points))] if points else []
-    return _Target([plot.shape for plot in plots if plot.shape.area], plots, notes=notes)
+    names = listed(plot.label for plot in points)
+    notes = [Message("Left out, having a point but no boundary: {names}.", names=names)] if points else []
+    return _Target([plot.shape for plot in plots if plot.shape.area], plots, notes=[*notes, *register.notes])
 
 
-def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
+def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
     from cocoascout.results.folder import ResultsFolder
 
     results = ResultsFolder(folder)
     evidence, findings = results.evidence, results.findings
-    not_flown = findings.far_plots if only else ()  # the rest of a cooperative's file is flown only by name
-    plots = _named([*(areas.plot for areas in findings.plots), *not_flown], only)
+    not_flown = findings.far_plots if selection else ()  # the rest of a cooperative's file is flown only by name
+    plots = selection.of([*(areas.plot for areas in findings.plots), *not_flown])
     unseen = [*findings.shapes(Kind.UNSEEN), *(plot.shape for plot in not_flown)]
     ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED]
     ground += [shape for shape in unseen if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
     ground += findings.shapes(Kind.REMOVAL, Status.CONFIRMED) if felling else []
-    if only:
-        ground = [shape for shape in ground if any(plot.shape.intersects(shape) for plot in plots)]
+    if selection:
+        ground = list(filter(Register(plots).touching, ground))
     if not ground:
         raise UserError(
             "{folder} has no open suspect and no unseen ground. To check a felling, add --felling.", folder=folder
@@ -113,17 +137,6 @@ def _revisit(folder: Path, only: Sequence[str], felling: bool) -> _Target:
     camera = next((view.camera for view in photos), None)
     aircraft = replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
     return _Target(list(polygons(ground)), plots, aircraft, [Message("Survey this flight into a new folder.")])
-
-
-def _named(plots: Sequence[Plot], only: Sequence[str]) -> Sequence[Plot]:
-    for name in only:
-        if all(fold(name) != fold(plot.label) for plot in plots):
-            raise UserError('No plot is named "{name}". The plots are: {names}.', name=name, names=_names(plots))
-    return [plot for plot in plots if not only or fold(plot.label) in map(fold, only)]
-
-
-def _names(plots: Sequence[Plot]) -> str:
-    return ", ".join([plot.label for plot in plots[:NAMES_SHOWN]] + ["…"] * (len(plots) > NAMES_SHOWN))
 
 
 def _briefing(pattern: Pattern, options: PlanOptions) -> list[Message]:

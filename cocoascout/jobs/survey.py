@@ -20,6 +20,7 @@ from cocoascout.missions.card import Card, read_card
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.models.loading import load_model
+from cocoascout.readers.plot_columns import PlotColumns
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.folder import ResultsFolder
@@ -57,6 +58,7 @@ def run_survey(
     options: CardOptions | None = None,
     progress: Progress = silent,
     name: str | None = None,
+    plot_columns: PlotColumns | None = None,
     district_plots: Sequence[Plot] | None = None,
 ) -> Findings:
     """Survey a flight or an orthomosaic (a folder, a zip or one file). Run again, it resumes and keeps verdicts.
@@ -66,7 +68,8 @@ def run_survey(
     flight, out, watch = Path(flight), Path(out), Stopwatch()
     if out.resolve() == flight.resolve():
         raise UserError("Results cannot be written among the flight's own files. Choose another folder for them.")
-    plot_list, rule_set = read_plots(Path(plots)) if plots else None, read_rules(Path(rules)) if rules else None
+    plot_list: Sequence[Plot] | None = read_plots(Path(plots), plot_columns) if plots else None
+    rule_set = read_rules(Path(rules)) if rules else None
     with read_card(flight, options or CardOptions(), progress) as card:
         for site, frames in split_sites(card.require_frames()):
             site_grid(positions_m(site, frames), margin_m=0)  # refuses too large a flight before the slow work

@@ -7,7 +7,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,35 +32,54 @@ OFFLINE = {
     **dict.fromkeys(("GML_DOWNLOAD_SCHEMA", "GML_DOWNLOAD_WFS_SCHEMA"), "NO"),
 }
 """Files name schemas and coordinate systems by URL, and GDAL would fetch them."""
+DBF_ENCODINGS = ("UTF-8", None, "cp1252")
+"""The first that fits is taken, and None is the one declared. Exporters often declare none, or the wrong one."""
 Record = tuple[Shape, Mapping[str, Any]]
+Feature = tuple[Shape | Message | None, Mapping[str, Any]]
+"""Its shape may be missing, or be the reason that it could not be read."""
 
 
 def read_records(path: Path) -> list[Record]:
-    """In longitude and latitude, if the file names its coordinate system."""
+    """In longitude and latitude, if the file names its coordinate system. A damaged shape refuses the file."""
+    features = read_features(path)
+    for number, (shape, _) in enumerate(features, 1):
+        if isinstance(shape, Message):
+            raise _unreadable(path, Message("shape {number}: {detail}", number=number, detail=shape))
+    return [(shape, fields) for shape, fields in features if shape is not None]
+
+
+def read_features(path: Path) -> list[Feature]:
     try:
         return list(_geojson(path) if path.suffix.lower() in (".geojson", ".json") else _gdal(path))
     except DAMAGE as error:
-        raise UserError(
-            "{file} cannot be read as plots ({detail}). Use GeoJSON, KML, KMZ, GPX, GeoPackage or a whole shapefile.",
-            file=path.name,
-            detail=str(error)[:200],
-        ) from error
+        raise _unreadable(path, str(error)[:200]) from error
 
 
-def _geojson(path: Path) -> Iterator[Record]:
+def _unreadable(path: Path, detail: object) -> UserError:
+    return UserError(
+        "{file} cannot be read as plots ({detail}). Use GeoJSON, KML, KMZ, GPX, GeoPackage or a whole shapefile.",
+        file=path.name,
+        detail=detail,
+    )
+
+
+def _geojson(path: Path) -> Iterator[Feature]:
     """Read here, since starting GDAL would take longer than drawing the map."""
     data = json.loads(read_text(path), object_hook=_flat_geometry)
     if "spatialReference" in data or data.get("type") == "Topology":  # Esri's JSON and TopoJSON share the extension
         yield from _gdal(path)
         return
     system = (data.get("crs") or {}).get("properties", {}).get("name")
-    for number, item in enumerate(data.get("features", [data]), 1):
-        if geometry := item.get("geometry", item):
-            try:
-                shape = shapely.geometry.shape(geometry)
-            except DAMAGE as error:
-                raise ValueError(Message("shape {number}: {detail}", number=number, detail=error)) from error
-            yield _in_degrees(shape, system), {"id": item.get("id")} | (item.get("properties") or {})
+    for item in data.get("features", [data]):
+        yield _shape(item.get("geometry", item), system), {"id": item.get("id")} | (item.get("properties") or {})
+
+
+def _shape(geometry: Any, system: str | None) -> Shape | Message | None:
+    try:
+        shape = shapely.geometry.shape(geometry) if geometry else None
+    except DAMAGE:
+        return Message("its boundary has too few corners, or is damaged")
+    return shape and _in_degrees(shape, system)
 
 
 def _flat_geometry(item: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +91,7 @@ def _flat_geometry(item: dict[str, Any]) -> dict[str, Any]:
     return item | {"coordinates": flat(item["coordinates"])} if isinstance(item.get("coordinates"), list) else item
 
 
-def _gdal(path: Path) -> Iterator[Record]:
+def _gdal(path: Path) -> Iterator[Feature]:
     import pyogrio
 
     # Its warnings are about heights and field types, which are not used.
@@ -83,10 +102,19 @@ def _gdal(path: Path) -> Iterator[Record]:
                 walked = [name for name in ("tracks", "routes") if len(pyogrio.raw.read(source, layer=name)[2])]
                 layers = walked or ["waypoints"]
             for layer in layers:
-                meta, _ids, geometries, columns = pyogrio.raw.read(source, layer=layer, force_2d=True)
+                meta, _ids, geometries, columns = _read_layer(source, layer)
                 for row, shape in enumerate(_in_degrees(shapely.from_wkb(geometries, on_invalid="fix"), meta["crs"])):
-                    if shape is not None:
-                        yield shape, {name: column[row] for name, column in zip(meta["fields"], columns)}
+                    yield shape, {name: column[row] for name, column in zip(meta["fields"], columns)}
+
+
+def _read_layer(source: str, layer: str) -> Any:
+    import pyogrio
+
+    *likelier, last = DBF_ENCODINGS if source.lower().endswith(".shp") else (None,)
+    for encoding in likelier:
+        with suppress(UnicodeDecodeError):
+            return pyogrio.raw.read(source, layer=layer, force_2d=True, encoding=encoding)
+    return pyogrio.raw.read(source, layer=layer, force_2d=True, encoding=last)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def outline_of(row: Row, where: Message) -> Shape | None:
     if not text or is_whole_plot(row):
         return None
     try:
-        shape = shapely.from_wkt(text) if text[0].isalpha() else shapely.LineString(_corners(text))
+        shape = shapely.from_wkt(text) if text[0].isalpha() else shapely.LineString(geoshape_corners(text))
         return shapely.force_2d(shape if shape.geom_type.endswith("Polygon") else shapely.Polygon(shape.coords))
     except (ValueError, NotImplementedError, shapely.errors.ShapelyError) as error:
         raise UserError(
@@ -64,7 +64,8 @@ def _is_a_shape(text: str) -> bool:
     return len(corners) >= 3 or text.upper().startswith(("POLYGON", "MULTIPOLYGON"))
 
 
-def _corners(geoshape: str) -> list[tuple[float, float]]:
+def geoshape_corners(geoshape: str) -> list[tuple[float, float]]:
+    """Longitude first. Raises ValueError for anything but ODK's list of points."""
     corners = []
     for point in filter(str.strip, geoshape.split(";")):
         lat, lon = map(parse_number, BETWEEN_NUMBERS.split(point.strip())[:2])

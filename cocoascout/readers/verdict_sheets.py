@@ -69,9 +69,7 @@ class VerdictSheet:
 
 def read_verdict_sheet(path: Path) -> VerdictSheet:
     """Rows with no verdict and no note are places not visited yet. Anything unclear is refused, with its line."""
-    rows = read_table(path, REQUIRED, OPTIONAL)
-    if len(rows) > MAX_ROWS:
-        raise UserError("{file} has over {limit} rows. Is it the right file?", file=path.name, limit=MAX_ROWS)
+    rows = read_table(path, REQUIRED, OPTIONAL, max_rows=MAX_ROWS)
     if rows and {"area_m2", "origin"} <= dict(rows[0].written).keys():
         rows = [row for row in rows if row["verdict"]]  # `suspects.csv` with a column added has trees in every row
     rows = [row for row in rows if _needs_a_verdict(row) or row["note"] or row["cause"]]

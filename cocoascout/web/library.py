@@ -15,6 +15,7 @@ from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.manifest import parse
+from cocoascout.readers import kept_register
 
 VERSION = 1
 ENTRY_FILE = "entry.json"
@@ -104,6 +105,16 @@ class Library:
     @property
     def trash(self) -> SurveyList:
         return SurveyList(self.home / "trash")
+
+    @property
+    def district(self) -> Path:
+        """The register, and what is drawn of all the surveys together."""
+        return self.home / "district"
+
+    @property
+    def register_file(self) -> Path | None:
+        path = self.district / kept_register.FILE
+        return path if path.is_file() else None
 
     def erase(self, entry_id: str) -> None:
         """For good, and only from the trash."""

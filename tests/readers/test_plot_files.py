@@ -165,7 +165,7 @@ def test_a_boundary_that_crosses_itself_keeps_both_halves(tmp_path):
         ("a.geojson", "[" * 100_000, "cannot be read"),
         ("a.kml", "<OGRVRTDataSource></OGRVRTDataSource>", "kept elsewhere"),
         ("a.shp", "not a shapefile", "cannot be read"),
-        ("a.geojson", json.dumps({"features": [ringed(RING), ringed(RING[:2])]}), "shape 2"),
+        ("a.geojson", json.dumps(ringed(RING[:2])), "holds no plot.*too few corners"),
     ],
     ids=range(6),
 )

@@ -47,15 +47,15 @@ def test_it_is_read_with_nothing_written(old):
 
 def test_statuses_hectares_and_orders_stay_and_counts_that_do_not_fit_are_listed(run, old, tmp_path):
     totals, suspects = summary(old), features(old.path / "suspects.geojson")
-    zones, database = (old.path / "zones.geojson").read_bytes(), (old.path / "field.sqlite").read_bytes()
+    zones, database = features(old.path / "zones.geojson"), (old.path / "field.sqlite").read_bytes()
     result = run("orders", old.path, "--json")
     assert json.loads(result.stdout) == json.loads((tmp_path / "orders.json").read_bytes())
     now = summary(old)
     for before, after in zip(totals.pop("plots"), now["plots"], strict=True):
         assert before.items() <= after.items()
     assert totals.items() <= (now | {"name": totals["name"]}).items()
-    assert (old.path / "zones.geojson").read_bytes() == zones
-    for before, after in zip(suspects, features(old.path / "suspects.geojson"), strict=True):
+    drawn = [*features(old.path / "suspects.geojson"), *features(old.path / "zones.geojson")]
+    for before, after in zip([*suspects, *zones], drawn, strict=True):
         assert after["geometry"] == before["geometry"]
         assert before["properties"].items() <= after["properties"].items()
     listed = {at(old.findings, *xy_m).id for xy_m in ((30, 30), (30, -30), (38, 0))}

@@ -242,7 +242,7 @@ def test_plan_and_compare(client, entry, library, farm, tmp_path):
     too_low = {"survey": entry.id, "format": ".kmz", "height_above_takeoff_m": "30"}
     assert "Shade trees" in client.post("/plan", data=too_low).json["error"]
     assert len(list((library.home / "outputs").iterdir())) == 1
-    assert "mission.kmz" in client.get(client.post("/plan", data=too_low | {"unsafe": "on"}).json["go"]).text
+    assert "mission-Bouafle-1.kmz" in client.get(client.post("/plan", data=too_low | {"unsafe": "on"}).json["go"]).text
     again = shutil.copytree(entry.folder, entry.folder.with_name("again"))
     assert client.post("/compare", data={"before": entry.id, "after": entry.id}).status_code == 400
     compared = client.post("/compare", data={"before": entry.id, "after": again.name})

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from cocoascout.cli.console import EXISTING, NEW_FILE, note
+from cocoascout.cli.plot_options import column_options, selection_options
 from cocoascout.core.i18n import _
 from cocoascout.core.numbers import parse_number
 
@@ -24,7 +25,6 @@ def _lonlat(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--out", required=True, type=NEW_FILE, help="Ends in .kmz (DJI), .plan (QGroundControl) or .waypoints.")
 @click.option("--camera", help="An aircraft such as mavic-3e, or 4000x3000@24.  [default: mini-4-pro, or the survey's]")
 @click.option("--model", default="canopy", help="The model that the pictures are for.")
-@click.option("--plot", "only", multiple=True, metavar="NAME", help="Fly only this plot. May be repeated.")
 @click.option("--felling", is_flag=True, help="On a revisit, also fly the removal zones of confirmed outbreaks.")
 @click.option("--height", "height_above_takeoff_m", type=float, help="Metres above take-off, from 60 to 120.")
 @click.option("--allow-unsafe-height", is_flag=True, help="Allow a height among the shade trees or above 120 m.")
@@ -32,7 +32,9 @@ def _lonlat(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--side-overlap", "side_overlap_pct", default=70.0, help="Percent, between strips.")
 @click.option("--battery", "battery_min", default=18.0, help="Minutes of flying on a battery, without its reserve.")
 @click.option("--takeoff", "takeoff_lonlat", metavar="LAT,LON", callback=_lonlat, help="Where every flight starts.")
-def command(source: Path, out: Path, model: str, only: tuple[str, ...], felling: bool, **options: Any) -> None:
+@selection_options
+@column_options
+def command(source: Path, out: Path, **options: Any) -> None:
     """Plan a flight over plots, or a revisit of a survey's suspects and unseen ground.
 
     Writes one mission file for each battery, and a preview map. Nothing is sent to an aircraft.
@@ -40,7 +42,8 @@ def command(source: Path, out: Path, model: str, only: tuple[str, ...], felling:
     from cocoascout.jobs.plan import make_plan
     from cocoascout.missions.plans.pattern import PlanOptions
 
-    plan = make_plan(source, out, PlanOptions(**options), model=model, only=only, felling=felling)
+    target = {name: options.pop(name) for name in ("model", "selection", "plot_columns", "felling")}
+    plan = make_plan(source, out, PlanOptions(**options), **target)
     for route in plan.routes:
         click.echo(f"{route.path}: {route.summary}")
     for message in plan.notes:

@@ -1,23 +1,25 @@
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cocoascout.cli.card_options import card_options
 from cocoascout.cli.console import EXISTING, EXISTING_FILE, NEW_FOLDER, progress_bars
+from cocoascout.cli.plot_options import column_options
 from cocoascout.missions.options import CardOptions
 
 
 @click.command("survey")
 @click.argument("flight", type=EXISTING)
 @click.option("--out", type=NEW_FOLDER, required=True, help="The results folder.")
-@click.option("--plots", type=EXISTING, help="Plot boundaries: GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.")
+@click.option("--plots", type=EXISTING, help="The plots: a table, GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.")
 @click.option("--model", default="canopy", metavar="NAME_OR_DIR", help="A built-in model, or a model folder.")
 @click.option("--rules", type=EXISTING_FILE, help="A TOML file of removal and cordon distances.")
+@click.option("--name", help="The title of the map and the papers.  [default: the flight's folder]")
+@column_options
 @card_options
-def command(
-    flight: Path, out: Path, plots: Path | None, model: str, rules: Path | None, card_options: CardOptions
-) -> None:
+def command(flight: Path, out: Path, card_options: CardOptions, **settings: Any) -> None:
     """Turn a flight or an orthomosaic into a map of suspects.
 
     FLIGHT is the card as it is: a folder or zip of photos, videos and logs, or one file. It may also be an
@@ -30,7 +32,5 @@ def command(
     from cocoascout.jobs.survey import run_survey
 
     with progress_bars() as progress:
-        findings = run_survey(
-            flight, out, plots=plots, model=model, rules=rules, options=card_options, progress=progress
-        )
+        findings = run_survey(flight, out, options=card_options, progress=progress, **settings)
     report(out, findings)

@@ -14,8 +14,9 @@ from cocoascout.field.ids import new_id
 from cocoascout.field.log.entries import LogEntry, standing
 from cocoascout.field.log.events import Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
-from cocoascout.field.log.record import EntryKind, FieldRecord, plots_data, rules_data, struck_among
+from cocoascout.field.log.record import EntryKind, FieldRecord, rules_data, struck_among
 from cocoascout.field.plots import Plot
+from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import Shape
 
@@ -92,7 +93,7 @@ class Draft:
         if name is not None:
             self._set(EntryKind.NAME, {"name": name})
         if plots is not None and (plots or self.record.plots or self.record.disputes):
-            self._set(EntryKind.PLOTS, plots_data(plots))
+            self._set(EntryKind.PLOTS, Register.of(plots).to_data())
         if rules is not None:
             self._set(EntryKind.RULES, rules_data(rules))
 

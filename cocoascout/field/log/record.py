@@ -16,7 +16,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.log.entries import LogEntry, in_order, standing
 from cocoascout.field.log.events import Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
-from cocoascout.field.plots import Plot
+from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import METRE_DEG, Shape, overlap
 
@@ -38,7 +38,7 @@ class EntryKind(StrEnum):
 
 @dataclass(frozen=True)
 class FieldRecord:
-    plots: Sequence[Plot] = ()
+    plots: Register = field(default_factory=Register)
     rules: Rules = field(default_factory=Rules)
     name: str | None = None
     places: Mapping[str, PlaceRecord] = field(default_factory=dict)
@@ -50,6 +50,9 @@ class FieldRecord:
     """Oldest first."""
     model_outlines: Mapping[str, Shape] = field(default_factory=dict)
     """Every id that a model's suspect has had, with its last outline. An id is never given to other ground."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "plots", Register.of(self.plots))
 
     @cached_property
     def digest(self) -> str:
@@ -81,12 +84,12 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
     ]
     names, plots, rules = (standing(log, kind) for kind in (EntryKind.NAME, EntryKind.PLOTS, EntryKind.RULES))
     disputes = []
-    if any(entry.data != plots[0].data for entry in plots):
+    if any(entry.data["plots"] != plots[0].data["plots"] for entry in plots):
         disputes.append(Message("Two copies were given different plots. Give the right plot file again."))
     if any(entry.data != rules[0].data for entry in rules):
         disputes.append(Message("Two copies were given different rules. Give the right rules again."))
     return FieldRecord(
-        plots=_plots(plots[-1].data) if plots else (),
+        plots=Register.from_data(plots[-1].data) if plots else Register(),
         rules=rules_from(rules[-1].data) if rules else Rules(),
         name=names[-1].data["name"] if names else None,
         places=_with_rivals(places),
@@ -101,10 +104,6 @@ def struck_among(events: Sequence[Event], struck: frozenset[str]) -> frozenset[s
     return frozenset(e.id for e in events if e.id in struck or e.submission in struck)
 
 
-def plots_data(plots: Sequence[Plot]) -> dict[str, Any]:
-    return {"plots": [{"label": plot.label, "farmer": plot.farmer, "shape": plot.shape.wkb_hex} for plot in plots]}
-
-
 def rules_data(rules: Rules) -> dict[str, Any]:
     return rules.figures() | {"not_cocoa": rules.not_cocoa.wkb_hex}
 
@@ -112,11 +111,6 @@ def rules_data(rules: Rules) -> dict[str, Any]:
 def rules_from(data: Mapping[str, Any]) -> Rules:
     larger = tuple((step["from_trees"], step["removal_m"]) for step in data["larger"])
     return Rules(**{**data, "larger": larger, "not_cocoa": shapely.from_wkb(data["not_cocoa"])})
-
-
-def _plots(data: Mapping[str, Any]) -> list[Plot]:
-    shapes = shapely.from_wkb([plot["shape"] for plot in data["plots"]])
-    return [Plot(plot["label"], shape, plot["farmer"]) for plot, shape in zip(data["plots"], shapes)]
 
 
 def _tell_apart(shared_id: str, events: Sequence[Event]) -> list[tuple[str, list[Event]]]:

@@ -8,6 +8,7 @@ import shapely
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
+from cocoascout.field.boundaries import MAX_CROSSINGS, is_tangled
 from cocoascout.field.counts import enlarged, fit
 from cocoascout.field.log.draft import Draft
 from cocoascout.field.log.events import DRAWINGS, VERDICTS, Action, Event, Origin, Outlined, SheetRow
@@ -122,6 +123,8 @@ def accept_larger_outline(draft: Draft, place_id: str, seen: str | None = None) 
 def checked_outline(outline: Shape | None) -> Shape:
     corners = shapely.get_coordinates(outline)
     if 4 <= len(corners) <= MAX_CORNERS and (abs(corners) <= (180, 90)).all():
+        if is_tangled(outline):
+            raise UserError("The outline crosses itself over {limit} times. Walk it again.", limit=MAX_CROSSINGS)
         shape = tidy(merged(tidy(outline)))
         if 1 <= area_m2(shape) <= MAX_OUTLINE_HA * 1e4:
             return shape
@@ -165,10 +168,10 @@ def _confirmation(record: FieldRecord, event: Event, verdict: Verdict, place: Pl
 def _walked(record: FieldRecord, verdict: Verdict, lonlat: tuple[float, float] | None) -> Shape | None:
     if not verdict.is_whole_plot:
         return None if verdict.outline is None else checked_outline(verdict.outline)
-    shapes = [plot.shape for plot in record.plots if plot.shape.area]
-    if lonlat is None or not (holds := shapely.intersects_xy(shapes, *lonlat)).any():
+    shapes = [plot.shape for plot in record.plots.touching(shapely.Point(lonlat)) if plot.shape.area] if lonlat else []
+    if not shapes:
         raise UserError("The whole plot is confirmed, but no plot's boundary holds this place. Give the plots first.")
-    return shapes[holds.argmax()]
+    return shapes[0]
 
 
 def _circle(record: FieldRecord, lonlat: tuple[float, float], trees: int | None) -> Shape:
@@ -196,6 +199,6 @@ def _check_near_place(event: Event, place_id: str) -> None:
 
 
 def _check_near_survey(evidence: Evidence, record: FieldRecord, outline: Shape) -> None:
-    ground = [*map(extent, evidence.sites), *(plot.shape for plot in record.plots)]
-    if not shapely.dwithin(ground, outline, FAR_M * METRE_DEG).any():
+    is_near_plot = bool(record.plots.touching(outline, FAR_M))
+    if not is_near_plot and not any(extent(site).dwithin(outline, FAR_M * METRE_DEG) for site in evidence.sites):
         raise UserError("That place is outside this survey and its plots. Check its latitude and longitude.")

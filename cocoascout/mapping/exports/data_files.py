@@ -14,7 +14,7 @@ from cocoascout.core.tables import as_cell
 from cocoascout.field.findings import Findings, PlotAreas
 from cocoascout.field.shapes import collection, feature
 from cocoascout.field.suspects import Status
-from cocoascout.field.zones import Kind
+from cocoascout.field.zones import WORK_KINDS, Kind
 
 SUMMARY_VERSION = 1
 SUSPECT_COLUMNS = {
@@ -71,9 +71,10 @@ def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         "judged_ha": findings.judged_ha,
         **_crowns(findings.crowns_ha),
         "hectares": {kind.value: findings.hectares(kind) for kind in Kind},
-        "confirmed_hectares": {k.value: findings.hectares(k, Status.CONFIRMED) for k in Kind if k != Kind.UNSEEN},
+        "confirmed_hectares": {k.value: findings.hectares(k, Status.CONFIRMED) for k in WORK_KINDS},
         "plots": [_plot_summary(areas) for areas in findings.plots],
         "plots_not_flown": len(findings.far_plots),
+        "plot_notes": [str(note) for note in findings.plot_notes],
         "assumptions": [str(assumption) for assumption in evidence.assumptions],
         "seconds": {stage: round(seconds, 3) for stage, seconds in evidence.seconds.items()},
         "skipped": [{"file": skip.file, "reason": str(skip.reason)} for skip in evidence.skipped],
@@ -87,7 +88,15 @@ def _plot_summary(areas: PlotAreas) -> dict[str, Any]:
         "judged_ha": areas.judged_ha,
         **_crowns(areas.crowns_ha),
         "hectares": dict(areas.hectares),
+        "confirmed_hectares": dict(areas.confirmed_ha),
     }
+
+
+def plot_hectares(areas: PlotAreas) -> dict[str, float]:
+    """As columns of a table."""
+    every = {f"{kind}_ha": area_ha for kind, area_ha in areas.hectares.items()}
+    confirmed = {f"confirmed_{kind}_ha": area_ha for kind, area_ha in areas.confirmed_ha.items()}
+    return {"area_ha": areas.area_ha, **every, **confirmed}
 
 
 def _crowns(area_ha: float | None) -> dict[str, float]:
@@ -98,7 +107,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # without it, Excel garbles accents
     table = csv.DictWriter(text, columns)
-    table.writeheader()
+    table.writerow({name: as_cell(name) for name in columns})
     for row in rows:
         table.writerow({name: as_cell(cell) if isinstance(cell, str) else cell for name, cell in row.items()})
     return text.getvalue()

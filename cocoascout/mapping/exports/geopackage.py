@@ -9,15 +9,23 @@ import shapely
 
 from cocoascout.core.gdal import gdal_options
 from cocoascout.field.findings import Findings
+from cocoascout.field.register import detail_cells, detail_columns
 from cocoascout.field.shapes import Shape, polygons
-from cocoascout.field.zones import Kind
-from cocoascout.mapping.exports.data_files import SUSPECT_COLUMNS
+from cocoascout.field.zones import WORK_KINDS, Kind
+from cocoascout.mapping.exports.data_files import SUSPECT_COLUMNS, plot_hectares
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-ZONE_COLUMNS = {"kind": str, "status": str, "area_m2": float, "reason": str}
-PLOT_COLUMNS = {"name": str, "area_ha": float, **{f"{kind}_ha": float for kind in Kind}}
+ZONE_COLUMNS = {"kind": str, "status": str, "area_m2": float, "reason": str, "outbreak": str, "plot": str}
+PLOT_COLUMNS = {
+    "name": str,
+    "area_ha": float,
+    **{f"{kind}_ha": float for kind in Kind},
+    **{f"confirmed_{kind}_ha": float for kind in WORK_KINDS},
+    "farmer": str,
+}
+RESERVED_COLUMNS = ("fid", "geom", "geometry")
 
 
 def suspects_frame(findings: Findings) -> "GeoDataFrame":
@@ -31,14 +39,14 @@ def zones_frame(findings: Findings) -> "GeoDataFrame":
 
 
 def plots_frame(findings: Findings) -> "GeoDataFrame":
-    """The plots near the flight that have a boundary, with their hectares of each kind."""
-    rows = []
-    for areas in findings.plots:
-        if areas.area_ha:
-            by_kind = {f"{kind}_ha": area_ha for kind, area_ha in areas.hectares.items()}
-            fields = {"name": areas.plot.label, "area_ha": areas.area_ha, **by_kind}
-            rows.append((shapely.multipolygons(polygons(areas.plot.shape)), fields))
-    return _frame(PLOT_COLUMNS, rows)
+    """The plots near the flight that have a boundary, with their hectares and the register's columns."""
+    bounded = [areas for areas in findings.plots if areas.area_ha]
+    columns, rows = detail_columns((areas.plot for areas in bounded), (*PLOT_COLUMNS, *RESERVED_COLUMNS)), []
+    for areas in bounded:
+        plot = areas.plot
+        fields = {"name": plot.label, "farmer": plot.farmer, **plot_hectares(areas), **detail_cells(plot, columns)}
+        rows.append((shapely.multipolygons(polygons(plot.shape)), fields))
+    return _frame(PLOT_COLUMNS | dict.fromkeys(columns.values(), str), rows)
 
 
 def geopackage(findings: Findings, day: str | None) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError
+from cocoascout.field.register import Selection
 from cocoascout.missions.plans.aircraft import AIRCRAFT
 from cocoascout.missions.plans.formats import FORMATS
 from cocoascout.missions.plans.pattern import PlanOptions
@@ -32,7 +33,8 @@ OUTPUTS_KEPT = 50
 
 @pages.get("/plan")
 def plan_form() -> str:
-    return render_template("plan.html", surveys=finished(), aircraft=AIRCRAFT, usual=PlanOptions())
+    register = library().register_file
+    return render_template("plan.html", surveys=finished(), aircraft=AIRCRAFT, usual=PlanOptions(), register=register)
 
 
 @pages.post("/plan")
@@ -44,14 +46,14 @@ def plan() -> Response:
     camera = form.get("other_camera", "").strip() or form.get("camera") or None
     options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, **numbers)
     only = [name.strip() for name in form.get("only", "").split(";") if name.strip()]
+    selection = Selection(only, [condition for condition in form.get("where", "").split(";") if condition.strip()])
     with sent("plots") as plots, _output() as folder:
-        source = folder_at(form["survey"]).path if form.get("survey") else plots
+        source = folder_at(form["survey"]).path if form.get("survey") else plots or library().register_file
         if source is None or form.get("format") not in FORMATS:
             raise UserError("Choose a plot file, or a survey to fly again.")
         model = models().find(models().adopted())
-        make_plan(
-            source, folder / f"mission{form['format']}", options, model=model, only=only, felling="felling" in form
-        )
+        out, felling = folder / f"mission{form['format']}", "felling" in form
+        make_plan(source, out, options, model=model, selection=selection, felling=felling, name_after_plots=True)
     return done(go=f"/plan/{folder.name}")
 
 
