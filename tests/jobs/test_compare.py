@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -175,3 +176,16 @@ def test_a_revisit_flies_a_confirmed_outbreak_only_to_check_its_felling(farm, ru
         return int(line.split()[-2])
 
     assert photos() < photos("--felling")
+
+
+def test_two_halves_of_one_real_flight_show_no_change_either_way_round(shared_data, tmp_path):
+    surveys = []
+    for half in range(2):
+        (card := tmp_path / f"card{half}").mkdir()
+        for photo in sorted((shared_data / "flight-brighton").glob("*.JPG"))[half::2]:
+            shutil.copy(photo, card)
+        findings = run_survey(card, tmp_path / str(half))
+        surveys.append((ResultsFolder(tmp_path / str(half)).evidence, findings))
+    for before, after in (surveys, surveys[::-1]):
+        trends = {change.trend for change in compare(*before, *after).changes}
+        assert not trends & {Trend.NEW, Trend.GROWN, Trend.SHRUNK, Trend.GONE}

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import shapely
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.evidence import Evidence
+from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.field.findings import Findings
-from cocoascout.field.shapes import Shape, merged, polygons, to_metres
+from cocoascout.field.shapes import Shape, merged, polygons, to_metres, traced
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
@@ -18,6 +18,9 @@ from cocoascout.mapping.compare.changes import Change, ComparedSurvey, Outline, 
 from cocoascout.mapping.compare.felling import Audit, plantable, sort_ground
 from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import GPS_ERROR_M, Placed, register
+
+LEAST_SHARED = 1 / 3
+"""Of the smaller flight. Flights over neighbouring hectares that each run 10 m past the boundary share a quarter."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> 
         )
     frame = before.sites[0].frame
     fixed = [Placed.by_gps(site, frame) for site in before.sites]
+    _check_same_farm(before, was, after)
     moved = [register(Placed.by_gps(site, frame), fixed) for site in after.sites]
     earlier, later = _survey(before, was, fixed), _survey(after, now, moved)
     audits = [_audit(zone, was, frame, later) for zone in was.shapes(Kind.REMOVAL, Status.CONFIRMED)]
@@ -65,6 +69,33 @@ def compare(before: Evidence, was: Findings, after: Evidence, now: Findings) -> 
         merged(missed_m.buffer(-1).buffer(1, join_style="mitre")),
         _notes(before, after, moved),
     )
+
+
+def _check_same_farm(before: Evidence, was: Findings, after: Evidence) -> None:
+    frame = before.sites[0].frame
+    earlier_m, later_m = _overflown_m(before, frame), _overflown_m(after, frame)
+    is_shared = (earlier_m & later_m).area >= LEAST_SHARED * min(earlier_m.area, later_m.area)
+    # A flight that checks a felling on the boundary lies mostly outside the farm.
+    confirmed_m = to_metres(frame, merged([s.outline for s in was.suspects if s.status == Status.CONFIRMED]))
+    if not is_shared and not any(later_m.contains(part_m) for part_m in polygons(confirmed_m)):
+        raise UserError(
+            "{before} and {after} share only the margins of their pictures, as neighbouring farms do. Choose two "
+            "surveys of the same farm.",
+            before=before.name,
+            after=after.name,
+        )
+
+
+def _overflown_m(evidence: Evidence, frame: LocalFrame) -> Shape:
+    """The ground that was meant: under the flight and not around it, or all that an orthomosaic shows."""
+    parts_m = []
+    for site in evidence.sites:
+        if len(site.track_m):
+            own_m = shapely.multipoints(site.track_m).convex_hull.buffer(GPS_ERROR_M)
+        else:
+            own_m = traced(site.grid, site.cover != Cover.NOT_PHOTOGRAPHED)
+        parts_m.append(shapely.transform(own_m, Placed.by_gps(site, frame).to_common))
+    return merged(parts_m)
 
 
 def _survey(evidence: Evidence, findings: Findings, sites: Sequence[Placed]) -> ComparedSurvey:

@@ -25,7 +25,9 @@ TRENDS = {
         Message("Not seen again"), "#6b7280", Message("The later flight did not judge all of this ground.")
     ),
     Trend.BORDERLINE: Term(
-        Message("Borderline"), "#8b6fd6", Message("Only one survey marks it, but the change is slight.")
+        Message("Borderline"),
+        "#8b6fd6",
+        Message("Only one survey marks it, but the change is slight or may come from the angle of view."),
     ),
     Trend.LEAFLESS: Term(
         Message("Leafless"), "#b45309", Message("Its trees are either felled or dead. Check on foot.")
@@ -34,6 +36,11 @@ TRENDS = {
     Trend.SHRUNK: Term(Message("Smaller"), "#0891b2", Message("Part of it is gone, and part remains.")),
     Trend.GONE: Term(
         Message("Gone"), "#2563eb", Message("It no longer shows from above. Trees do not recover from swollen shoot.")
+    ),
+    Trend.RULED_OUT: Term(
+        Message("Ruled out"),
+        "#64748b",
+        Message("In the later survey a scout rejected it, or it was dismissed at the desk."),
     ),
 }
 GROUNDS = {
