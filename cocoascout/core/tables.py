@@ -33,7 +33,7 @@ class Row:
     written: Sequence[tuple[str, str]]
     """Every heading with its cell, unknown columns included."""
     decimal_marks: frozenset[str] = frozenset()
-    """The one that the table's other numbers use, or else those that go with its separator."""
+    """The one that the table's other numbers use, or else the one that goes with its separator."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
@@ -99,7 +99,7 @@ def read_table(
     def by_required(opening: Sequence[list[str]]) -> int | None:
         return next((n for n, row in enumerate(opening) if set(required) <= set(columns_in(row, columns))), None)
 
-    def table(title: str, sheet: Sheet, usual_marks: str) -> list[Row] | None:
+    def table(title: str, sheet: Sheet, usual_mark: str) -> list[Row] | None:
         lines = iter(sheet)
         opening = list(islice(lines, HEADER_WITHIN_ROWS))
         index = (find_header or by_required)([row[:MAX_SHEET_COLUMNS] for row in opening])
@@ -107,7 +107,7 @@ def read_table(
             return None
         header, below = opening[index][:MAX_SHEET_COLUMNS], chain(opening[index + 1 :], lines)
         rows = _rows(title, enumerate(below, index + 2), header, columns_in(header, columns), columns)
-        return _with_decimal_marks(list(islice(rows, max_rows and max_rows + 1)), usual_marks)
+        return _with_decimal_marks(list(islice(rows, max_rows and max_rows + 1)), usual_mark)
 
     def tables_in(sheets: Iterable[tuple[str, Sheet, str]]) -> Iterator[list[Row]]:
         return (rows for rows in starmap(table, sheets) if rows is not None)
@@ -168,18 +168,18 @@ def _rows(
         yield Row(file, line, cells, list(zip((h.strip() for h in header), texts)))
 
 
-def _with_decimal_marks(rows: list[Row], usual_marks: str) -> list[Row]:
+def _with_decimal_marks(rows: list[Row], usual_mark: str) -> list[Row]:
     marks = {mark for row in rows for text in row.cells.values() if (mark := decimal_mark(text))}
-    decimal_marks = frozenset(marks if len(marks) == 1 else usual_marks)
+    decimal_marks = frozenset(marks if len(marks) == 1 else usual_mark)
     return [replace(row, decimal_marks=decimal_marks) for row in rows]
 
 
 def _separated(path: Path) -> Iterator[tuple[str, Sheet, str]]:
-    """With each separator, and the marks taken as decimal where no number tells."""
+    """With each separator, and the decimal mark that it stands for, if any."""
     text = read_text(path)
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        yield path.name, reader, ".," if separator == ";" else ""
+        yield path.name, reader, "," if separator == ";" else ""
 
 
 def _workbook(path: Path) -> Iterator[tuple[str, Sheet, str]]:

@@ -1,6 +1,6 @@
 """What became of each file on a card."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -63,9 +63,10 @@ class FileOutcomes:
     def note(self, entry: Entry, **facts: Any) -> None:
         self.reports[entry.name] = replace(self.reports[entry.name], **facts)
 
-    def leave_out(self, files: Set[str], reason: Message, *, is_spare: bool) -> None:
-        self.frames = [frame for frame in self.frames if frame.file not in files]
-        self.reports |= {file: replace(self.reports[file], reason=reason, is_spare=is_spare) for file in files}
+    def leave_out(self, reasons: Mapping[str, Message], *, is_spare: bool = True) -> None:
+        self.frames = [frame for frame in self.frames if frame.file not in reasons]
+        for file, reason in reasons.items():
+            self.reports[file] = replace(self.reports[file], reason=reason, is_spare=is_spare)
 
     @contextmanager
     def reading(self, entry: Entry) -> Iterator[None]:

@@ -10,6 +10,7 @@ from cocoascout.missions.nearness import are_near
 
 DAY_S = 86_400
 NEW_OUTING_S = 8 * 3600
+SAME_STOP_S = 2
 REFLOWN_WITHIN_DAYS = 14
 """A gap flown again this soon is part of its flight. Crowns change little in that time."""
 ROUND_OF_FARMS_DAYS = 45
@@ -31,10 +32,11 @@ def leave_out_older_flights(ledger: FileOutcomes) -> None:
     kept = [outings[0]]
     for outing in outings[1:]:
         files = _superseded(outing, kept)
+        rest = [frame for frame in outing if frame.file not in files]
         if files:
             days = {"day": str(day_of(_end_s(outing))), "latest": str(day_of(_end_s(outings[0])))}
             reason = Message("It is from another flight, of {day}. The one of {latest} is surveyed.", **days)
-            ledger.leave_out(files, reason, is_spare=True)
+            ledger.leave_out(dict.fromkeys(files if rest else files | _lost_during(outing, ledger), reason))
             ledger.assumptions.append(
                 Message(
                     "The card also holds pictures of {day}, which are left out: {count}. To survey them, put them "
@@ -43,7 +45,7 @@ def leave_out_older_flights(ledger: FileOutcomes) -> None:
                     count=len(files),
                 )
             )
-        if rest := [frame for frame in outing if frame.file not in files]:
+        if rest:
             kept.append(rest)
 
 
@@ -65,6 +67,12 @@ def _superseded(outing: Sequence[Frame], kept: Sequence[Sequence[Frame]]) -> set
     later = [frame.fix for other, days in zip(kept, days_apart) if days > REFLOWN_WITHIN_DAYS for frame in other]
     is_reflown = are_near([frame.fix for frame in outing], later, SAME_FARM_M)
     return {frame.file for frame, reflown in zip(outing, is_reflown) if reflown}
+
+
+def _lost_during(outing: Sequence[Frame], ledger: FileOutcomes) -> set[str]:
+    """Its thermal twins and unplaced photos are no reason to fly again."""
+    start_s, end_s = (outing[0].taken_s or 0) - SAME_STOP_S, _end_s(outing) + SAME_STOP_S
+    return {r.file for r in ledger.reports.values() if r.is_lost and start_s <= (r.taken_s or 0) <= end_s}
 
 
 def _end_s(outing: Sequence[Frame]) -> float:

@@ -10,14 +10,15 @@ from pathlib import PurePosixPath
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
-from cocoascout.missions.file_outcomes import FileKind, FileOutcomes
-from cocoascout.missions.nearness import are_near, near_pairs
+from cocoascout.missions.file_outcomes import FileKind, FileOutcomes, FileReport
+from cocoascout.missions.nearness import are_near
 from cocoascout.missions.photos import true_colour
+from cocoascout.missions.telemetry.track import offset_m
 
 Thumbnail = Callable[[Frame], Rgb | None]
 """None if the frame cannot be decoded."""
 
-SAME_STOP_M, SAME_STOP_S = 1.5, 1.0
+SAME_STOP_M, SAME_STOP_S, FILES_PER_STOP = 1.5, 1.0, 12
 SAME_GROUND_M = 30.0
 """Half of a picture's width from a usual height."""
 SAME_AIM_DEG, SAME_LENS_RATIO = 5.0, 1.3
@@ -25,30 +26,30 @@ SAME_AIM_DEG, SAME_LENS_RATIO = 5.0, 1.3
 
 def sort_out_other_colours(ledger: FileOutcomes, thumbnail: Thumbnail) -> None:
     thumbnail = lru_cache(64)(thumbnail)
-    for copy, original in _repainted_copies(ledger.frames, thumbnail).items():
-        ledger.leave_out({copy}, Message("It is a false-colour copy of {file}.", file=original), is_spare=True)
+    copies = _repainted_copies(ledger.frames, thumbnail)
+    ledger.leave_out({copy: Message("It is a false-colour copy of {file}.", file=copies[copy]) for copy in copies})
 
     cameras = [frames for frames in _by_camera(ledger.frames) if _is_infrared(frames, thumbnail)]
     infrared = {frame.file for frames in cameras for frame in frames}
     coloured = [frame.fix for frame in ledger.frames if frame.file not in infrared]
-    reason = true_colour.not_colour().message
     if not coloured:
-        ledger.leave_out(infrared, reason, is_spare=False)
+        ledger.leave_out(dict.fromkeys(infrared, true_colour.not_colour().message), is_spare=False)
         return
 
-    suspects = [frame for frame in ledger.frames if frame.file in infrared]
-    is_seen = are_near([frame.fix for frame in suspects], coloured, SAME_GROUND_M)
-    only_views = {frame.file for frame, seen in zip(suspects, is_seen) if not seen}
-    # These stay, to show which ground is unseen and why.
-    ledger.frames = [replace(f, is_true_colour=False) if f.file in only_views else f for f in ledger.frames]
+    refused = [report for report in ledger.reports.values() if _is_lost_for_its_colour(report)]
+    placed = [(report.file, report.fix) for report in refused if report.fix]
+    placed += [(frame.file, frame.fix) for frames in cameras for frame in frames]
+    is_seen = are_near([fix for _, fix in placed], coloured, SAME_GROUND_M)
+    only_views = {file for (file, _), seen in zip(placed, is_seen) if not seen}
+    reason = Message("It is not true colour, but thermal, infrared or an index. The ordinary pictures are used.")
+    ledger.leave_out(dict.fromkeys((infrared | {report.file for report in refused}) - only_views, reason))
+    # The rest stay, to show which ground is unseen and why.
+    ledger.frames = [replace(f, is_true_colour=False) if f.file in infrared else f for f in ledger.frames]
 
-    lost = [report for report in ledger.reports.values() if report.is_lost and report.kind != FileKind.ORTHOMOSAIC]
-    bands = [report for report in lost if report.reason == reason or _is_named_as_painted(report.file)]
-    placed = {report.file: report.fix for report in bands if report.fix}
-    is_seen = are_near(list(placed.values()), coloured, SAME_GROUND_M)
-    elsewhere = {file for file, seen in zip(placed, is_seen) if not seen}
-    spare = Message("It is not true colour, but thermal, infrared or an index. The ordinary pictures are used.")
-    ledger.leave_out({report.file for report in bands} - elsewhere | (infrared - only_views), spare, is_spare=True)
+
+def _is_lost_for_its_colour(report: FileReport) -> bool:
+    is_other_band = report.reason == true_colour.not_colour().message or _is_named_as_painted(report.file)
+    return report.is_lost and report.kind != FileKind.ORTHOMOSAIC and is_other_band
 
 
 def _repainted_copies(frames: Sequence[Frame], thumbnail: Thumbnail) -> dict[str, str]:
@@ -68,12 +69,13 @@ def _repainted_copies(frames: Sequence[Frame], thumbnail: Thumbnail) -> dict[str
 
 def _twins(photos: Sequence[Frame]) -> Iterator[tuple[Frame, Frame]]:
     """Photos of one place and moment, both ways round."""
-    fixes = [photo.fix for photo in photos]
-    for first, second in near_pairs(fixes, fixes, SAME_STOP_M):
-        times_s = photos[first].taken_s, photos[second].taken_s
-        is_same_moment = times_s[0] is None or times_s[1] is None or abs(times_s[0] - times_s[1]) <= SAME_STOP_S
-        if first != second and is_same_moment:
-            yield photos[first], photos[second]
+    ordered = sorted(photos, key=lambda photo: (photo.taken_s or 0, photo.fix.lat, photo.fix.lon))
+    for index, photo in enumerate(ordered):
+        for other in ordered[index + 1 : index + FILES_PER_STOP]:
+            is_same_moment = (other.taken_s or 0) - (photo.taken_s or 0) <= SAME_STOP_S
+            apart_m = abs(offset_m((photo.fix.lon, photo.fix.lat), (other.fix.lon, other.fix.lat)))
+            if is_same_moment and apart_m < SAME_STOP_M:
+                yield from ((photo, other), (other, photo))
 
 
 def _is_same_view(frame: Frame, twin: Frame) -> bool:

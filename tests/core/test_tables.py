@@ -76,6 +76,7 @@ def test_garbled_tables_give_rows_or_a_clear_error(tmp_path):
         ('name,lon\na,"0,125"\nb,600\n', 0.125),
         ('name,lon\na,"1,100"\nb,600\n', None),
         ("name;lon\na;1.100\nb;600,5\n", None),
+        ("name;lon\na;1.100\nb;600\n", None),
     ],
 )
 def test_a_mark_before_three_digits_is_read_as_the_rest_of_the_table_shows_or_refused(tmp_path, text, value):

@@ -30,7 +30,8 @@ def test_only_the_latest_flight_of_a_card_is_used(tmp_path, flights, kept):
 
 
 def test_the_older_flight_is_listed_with_its_date_and_is_no_loss(tmp_path):
-    surveyed(tmp_path, [("old", 0, 0, 2), ("new", 120, 0, 2)])
+    surveyed(tmp_path, [("old", 0, 0, 2), ("new", 120, 5, 2)])
+    write_photo(tmp_path / "DJI_0001_T.JPG", foliage(size=(160, 128)), position=gps(), taken_s=START_S)
     card = read(tmp_path)
     assert reasons(card)["old-0.jpg"] == "It is from another flight, of 2026-03-02. The one of 2026-06-30 is surveyed."
     assert "2026-03-02" in str(card.assumptions[0]) and not any(report.is_lost for report in card.files)
