@@ -37,27 +37,30 @@ class GpsDoubt:
     """How far the map may be off because of its steps."""
 
 
-def batteries(frames: Sequence[Frame]) -> Array:
-    """For each frame, the number of its stretch between pauses in the flight."""
-    times_s = np.array([frame.taken_s for frame in frames], float)
-    starts, last = np.zeros(len(frames), int), 0
-    for index in (np.flatnonzero(np.diff(times_s) > BATTERY_GAP_S) + 1).tolist():
-        if min(index - last, len(frames) - index) >= FEWEST_OF_A_BATTERY:
-            starts[index], last = 1, index
-    return np.cumsum(starts)
-
-
-def with_steps(stretch_of: Array, xy_m: Array, drift_m: Array, *, is_aligned: Array) -> Array:
-    """The stretches, split again wherever the drift (a frame's aligned place less its recorded one) takes a step."""
-    aligned, starts = np.flatnonzero(is_aligned), np.diff(stretch_of, prepend=0)
+def find_stretches(frames: Sequence[Frame], xy_m: Array, drift_m: Array, *, is_aligned: Array) -> Array:
+    """For each frame, the number of its stretch between steps in the drift: its aligned place less its recorded one."""
+    aligned, starts = np.flatnonzero(is_aligned), np.zeros(len(frames), int)
     drift = _without_twist(xy_m[aligned] @ (1, 1j), drift_m[aligned] @ (1, 1j))
     jumps_m = np.abs(np.diff(drift))
-    least_m = max(LEAST_STEP_M, JITTERS * float(np.median(jumps_m)))
+    jitter_m = float(np.median(jumps_m))
+    least_m = max(LEAST_STEP_M, JITTERS * jitter_m)
     for after in (np.flatnonzero(jumps_m > least_m) + 1).tolist():
         earlier, later = drift[:after][-LASTING_FRAMES:], drift[after:][:LASTING_FRAMES]
         if len(earlier) == len(later) == LASTING_FRAMES and abs(_median(later) - _median(earlier)) > least_m:
             starts[aligned[after]] = 1
+    # A step too small to stand out is still likely between batteries. A restless GPS could not measure it.
+    if jitter_m < LEAST_STEP_M:
+        starts[aligned[_battery_starts([frames[index] for index in aligned.tolist()])]] = 1
     return np.cumsum(starts)
+
+
+def _battery_starts(frames: Sequence[Frame]) -> Array:
+    times_s: Array = np.array([frame.taken_s for frame in frames], float)
+    starts = [0]
+    for index in (np.flatnonzero(np.diff(times_s) > BATTERY_GAP_S) + 1).tolist():
+        if min(index - starts[-1], len(frames) - index) >= FEWEST_OF_A_BATTERY:
+            starts.append(index)
+    return np.array(starts[1:], int)
 
 
 def _without_twist(places: Array, drift: Array) -> Array:

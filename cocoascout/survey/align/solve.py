@@ -13,7 +13,7 @@ from cocoascout.core.frames import Frame
 from cocoascout.core.geo import Grid
 from cocoascout.core.surface import Surface
 from cocoascout.survey.align.adjust import Priors, adjust
-from cocoascout.survey.align.gps_steps import batteries, gps_doubt, with_steps
+from cocoascout.survey.align.gps_steps import find_stretches, gps_doubt
 from cocoascout.survey.align.levelling import levelled
 from cocoascout.survey.align.links import Links, groups
 from cocoascout.survey.align.relief import add_relief
@@ -61,9 +61,9 @@ class _Fit:
 
     @property
     def is_bent(self) -> Array:
-        """For each frame, whether its lens was taken to be straight and is not."""
+        """For each frame, whether its lens was taken to be straight, and is a barrel or a fisheye."""
         was_straight = ~self.priors.lenses[:, 1:].any(1)
-        return np.asarray((was_straight & (np.abs(self.block.lenses[:, 1]) > BENT_LENS))[self.block.lens_of])
+        return np.asarray((was_straight & (self.block.lenses[:, 1] > BENT_LENS))[self.block.lens_of])
 
     def camera(self, frames: Sequence[Frame], index: int) -> Camera:
         camera, lens = frames[index].camera, self.block.lenses[self.block.lens_of[index]]
@@ -74,19 +74,19 @@ class _Fit:
 
 def solve(frames: Sequence[Frame], xy_m: Array, links: Links) -> Solution | None:
     """None if no two frames could be aligned. Heights come out in a datum near the canopy."""
-    stretch_of = batteries(frames)
-    fit = _fit(frames, xy_m, links, stretch_of=stretch_of)
+    unbroken = np.zeros(len(frames), int)
+    fit = _fit(frames, xy_m, links, stretch_of=unbroken)
     # A bent lens and a step in the GPS show only in a solution, and spoil it. So it is made again, knowing them.
     if fit and (is_bent := fit.is_bent).any():
         frames = [
             replace(frame, camera=_bent(frame.camera, fit.camera(frames, index))) if is_bent[index] else frame
             for index, frame in enumerate(frames)
         ]
-        fit = _fit(frames, xy_m, links, stretch_of=stretch_of)
+        fit = _fit(frames, xy_m, links, stretch_of=unbroken)
     if fit and fit.links:
-        stepped = with_steps(stretch_of, xy_m, fit.drift_m, is_aligned=fit.doubt < MAX_SCALE_DOUBT)
-        if stepped.max() > stretch_of.max():
-            fit = _fit(frames, xy_m, links, stretch_of=stepped)
+        stretch_of = find_stretches(frames, xy_m, fit.drift_m, is_aligned=fit.doubt < MAX_SCALE_DOUBT)
+        if stretch_of.any():
+            fit = _fit(frames, xy_m, links, stretch_of=stretch_of)
     return _solution(frames, fit) if fit and fit.links else None
 
 

@@ -18,7 +18,7 @@ The Jacobian holds the canopy's height at g fixed, and A too. With z for up, and
     ∂s         = s (∂log m - ∂log f)
 
 p brings the miss back to about the second picture's own pixels, so the miss adds to its own derivatives by that lens.
-Otherwise a shorter or a pinched lens would seem to shrink every miss.
+Otherwise a shorter or a pinched lens would seem to shrink every miss. For a straight lens, p is f_1.
 """
 
 import math
@@ -35,6 +35,8 @@ from cocoascout.survey.align.links import Pair
 
 SPOT_SIGMA = 0.0015
 """How well a corner is located, as a share of the picture's long side."""
+STRAIGHT_LENS = 0.03
+"""A second term this small moves a corner by 1%."""
 BY_LOG_FOCAL = np.array([1.0, 0, 0])
 
 
@@ -98,7 +100,8 @@ def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0, *, with_slo
     focal = np.exp(lens[..., :1])
     radius2 = (ties.xy**2).sum(-1, keepdims=True)
     gain = lens_gain(radius2, lens[..., 1:2], lens[..., 2:])
-    seen, to_picture = ties.xy * gain / focal, focal[1] / gain[1] ** 2
+    power = 2 * (np.abs(lens[1, :, 2:]) > STRAIGHT_LENS)
+    seen, to_picture = ties.xy * gain / focal, focal[1] / gain[1] ** power
 
     ray = np.einsum("nij,nj->ni", matrix[0, :, :, :2], seen[0]) + matrix[0, :, :, 2]
     ray[:, 2] = np.minimum(ray[:, 2], -0.2)
@@ -135,7 +138,7 @@ def transfer(block: Block, ties: Ties, above_m: Array | float = 0.0, *, with_slo
     log_gain_by_lens = np.concatenate([np.zeros(gain.shape), by_last_term / gain, by_last_term], -1)
     seen_by_lens = seen[..., None] * (log_gain_by_lens - BY_LOG_FOCAL)[..., None, :]
     by_lenses = [by_ray @ matrix[0, :, :, :2] @ seen_by_lens[0], -axes @ seen_by_lens[1] * to_picture[..., None]]
-    by_lenses[1] += miss[..., None] * (BY_LOG_FOCAL - 2 * log_gain_by_lens[1])[:, None]
+    by_lenses[1] += miss[..., None] * (BY_LOG_FOCAL - power * log_gain_by_lens[1])[:, None]
     return Transfer(
         ground_m,
         miss,
