@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +30,15 @@ from cocoascout.field.plots import Plot
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
 from cocoascout.results.store import writing
 from cocoascout.results.stored_work import Source
+from cocoascout.results.totals import Totals
+from cocoascout.results.written_files import WrittenFiles
 
 VILLAGES, FARMS_EACH, SPACING_M = 40, 25, 150
 DISTRICT = LocalFrame(-6.6, 5.8)
 GRID = Grid(-110, 110, 1, 220, 220)
 BUILD = (
-    "import sys, pathlib; from cocoascout.jobs.campaign import map_district; "
-    "map_district(pathlib.Path(sys.argv[1]), 'Benchmark', [], {})"
+    "import sys, pathlib; from cocoascout.jobs.campaign import DistrictFolder, map_district; "
+    "map_district(DistrictFolder(pathlib.Path(sys.argv[1]), name='Benchmark'), {})"
 )
 
 
@@ -66,6 +69,9 @@ def store_farm(folder, centre_m, outbreaks_m, random):
         store.finish(evidence, Source("", "", {}))
     draft.configure(plots=plots)
     LogCopies(folder / LOG_FILE, folder / COPY_FILE).save(draft.entries, findings.model_outlines)
+    written = WrittenFiles(folder)
+    written.notes["totals"] = asdict(Totals.of(evidence, findings))
+    written.save()
     return len(findings.suspects), seen
 
 

@@ -8,6 +8,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import speaking
 from cocoascout.field.findings import Findings
 from cocoascout.field.orders import work_orders
+from cocoascout.field.work.order import Order
+from cocoascout.jobs.field_work import import_sheet, working_on_survey
 from cocoascout.jobs.locate import Pixel, locate
 from cocoascout.jobs.survey import run_survey
 from cocoascout.mapping.exports.geopackage import plots_frame, suspects_frame, zones_frame
@@ -16,7 +18,7 @@ from cocoascout.models.base import Opinion
 from cocoascout.models.loading import load_model
 from cocoascout.models.opinions import opinion_of
 from cocoascout.models.pictures import read_picture
-from cocoascout.readers.verdict_sheets import read_verdict_sheet
+from cocoascout.readers.plot_columns import PlotColumns
 from cocoascout.results.folder import ResultsFolder
 
 __all__ = [
@@ -24,9 +26,11 @@ __all__ = [
     "Findings",
     "Opinion",
     "Pixel",
+    "PlotColumns",
     "UserError",
     "accept_outline",
     "classify",
+    "issue_orders",
     "locate",
     "merge",
     "open_results",
@@ -47,9 +51,15 @@ def open_results(results: Path | str) -> Findings:
 
 def record_verdicts(results: Path | str, sheet: Path | str) -> Findings:
     """Record a scouts' sheet and redraw the results. If any row is refused, nothing is recorded."""
-    folder, given = ResultsFolder(results), read_verdict_sheet(Path(sheet))
-    receipt = folder.record_verdicts(given.verdicts)
-    return replace(folder.findings, notices=[*receipt.messages(), *given.assumptions, *folder.notices])
+    with working_on_survey(Path(results)) as folder:
+        receipt = import_sheet(folder, Path(sheet), may_be_empty=True)
+    return replace(folder.findings, notices=[*receipt.messages(), *folder.notices])
+
+
+def issue_orders(results: Path | str) -> list[Order]:
+    """Number and freeze the orders that are due, with any amendments and cancellations. Returns the work to do."""
+    with working_on_survey(Path(results)) as folder:
+        return folder.issue_orders()
 
 
 def accept_outline(results: Path | str, place_id: str) -> Findings:

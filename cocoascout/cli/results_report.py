@@ -9,6 +9,7 @@ from cocoascout.core.i18n import _
 from cocoascout.field.findings import Findings
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
+from cocoascout.jobs.field_work import Folder, tally, to_settle
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.outputs import MAP_FILE
 
@@ -45,6 +46,6 @@ def report(out: Path, findings: Findings) -> None:
     click.echo(out / MAP_FILE)
 
 
-def report_change(folder: ResultsFolder) -> None:
-    for message in (folder.findings.tally, *folder.findings.to_settle, *folder.notices):
+def report_change(folder: Folder) -> None:
+    for message in (tally(folder), *to_settle(folder), *folder.notices):
         note(message)

@@ -80,3 +80,12 @@ class Message:
     def from_json(cls, data: list[Any]) -> Self:
         template, values = data
         return cls(template, **{k: cls.from_json(v) if isinstance(v, list) else v for k, v in values.items()})
+
+
+def in_each_language(message: Message) -> dict[str, str]:
+    """By the language's code."""
+    texts = {}
+    for code in LANGUAGES:
+        with speaking(code):
+            texts[code] = str(message)
+    return texts

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -11,12 +12,16 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.crown_cover import crowns_ha
 from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.log.record import FieldRecord
+from cocoascout.field.log.sharing import orders_answered_for
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status, Suspect, list_places
+from cocoascout.field.work.ledger import IssuedOrder, Step
+from cocoascout.field.work.pairing import Pairing, pair_orders
+from cocoascout.field.work.shares import due_orders
 from cocoascout.field.zones import WORK_KINDS, Kind, Zone, draw_zones, survey_ground
 
 NEAR_FLIGHT_M = 200.0
@@ -64,6 +69,11 @@ class Findings:
     """Plots or rules that two copies gave differently."""
     model_outlines: Mapping[str, Shape]
     """What the model flags now, by id."""
+    orders: Sequence[IssuedOrder] = ()
+    """Those that this survey answers for, oldest first."""
+    others_orders: Sequence[IssuedOrder] = ()
+    """Those of neighbouring or later surveys. Their ground is not ordered again."""
+    is_flown: bool = True
     plot_notes: Sequence[Message] = ()
     """The columns of the plot file that were taken for label and farmer, and the plots that were left out."""
     notices: Sequence[Message] = ()
@@ -99,6 +109,45 @@ class Findings:
             else:
                 remedy = Message("Its order is unchanged: correct the verdict, or accept a larger outline.")
             said.append(Message("{id}: {why} {remedy}", id=place.id, why=place.doubt, remedy=remedy))
+        return said + self.order_notices
+
+    @cached_property
+    def order_pairings(self) -> list[Pairing]:
+        closed = [order for order in self.orders if order.felling]
+        due = due_orders(
+            self.suspects,
+            self.zones,
+            plots=[areas.plot for areas in self.plots],
+            unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in self.plots if self.is_flown},
+            rules=self.rules,
+            taken=[order.version.ground for order in (*closed, *self.others_orders) if not order.is_cancelled],
+        )
+        return pair_orders(due, self.orders, {place.id for place in self.suspects if place.is_held})
+
+    @cached_property
+    def order_notices(self) -> list[Message]:
+        """Of papers that no longer hold, payments made twice, and outbreaks that felled ground should not have."""
+        if not self.orders:
+            return []
+        said = [notice for pairing in self.order_pairings if (notice := pairing.notice)]
+        live = [order for order in self.orders if not order.is_cancelled]
+        for order in live:
+            if len(numbers := {work.order.number or "" for work in order.done(Step.PAID)}) > 1:
+                said.append(
+                    Message("The same ground was paid for under {numbers}.", numbers=", ".join(sorted(numbers)))
+                )
+        versions = [*(order.version for order in live), *(pairing.due for pairing in self.order_pairings)]
+        covered = {outbreak.id for version in versions if version for outbreak in version.outbreaks}
+        for suspect in (suspect for suspect in self.suspects if suspect.is_ordered and suspect.id not in covered):
+            for order in (
+                order for order in live if order.felling and order.version.ground.intersects(suspect.outline)
+            ):
+                left = Message(
+                    "{id} stands on ground that {number} should have cleared. Finish that work: it gets no new order.",
+                    id=suspect.id,
+                    number=order.number,
+                )
+                said.append(left)
         return said
 
     @property
@@ -128,7 +177,9 @@ class Findings:
 def assess(evidence: Evidence, record: FieldRecord) -> Findings:
     places, model_outlines = list_places(evidence, record)
     suspects = [place for place in places if place.is_suspect]
-    spots = {place.id: place for place in places if place.origin == Origin.SPOT}
+    earlier = tuple(record.earlier_margins_m)
+    spots = {place.id: place for place in places if place.origin == Origin.SPOT and not place.id.startswith(earlier)}
+    own_orders = orders_answered_for(record, evidence.survey_id)
     zones = draw_zones(suspects, record.rules)
     is_near = _are_near(record.plots, evidence, zones)
     plots = [plot for plot, near in zip(record.plots, is_near) if near]
@@ -147,6 +198,9 @@ def assess(evidence: Evidence, record: FieldRecord) -> Findings:
         threshold=record.rules.threshold_or(evidence.threshold),
         disputes=record.disputes,
         model_outlines=model_outlines,
+        orders=list(own_orders.values()),
+        others_orders=[order for number, order in record.orders.items() if number not in own_orders],
+        is_flown=bool(evidence.sites),
         plot_notes=record.plots.notes,
     )
 

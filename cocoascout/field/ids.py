@@ -30,7 +30,9 @@ def new_id(survey_id: str, outline: Shape, taken: Container[str]) -> str:
     return f"{prefix}{number}"
 
 
-def recognise(outlines: Sequence[Shape], known: Mapping[str, Shape]) -> list[str | None]:
+def recognise(
+    outlines: Sequence[Shape], known: Mapping[str, Shape], within_m: float = SAME_PLACE_M
+) -> list[str | None]:
     """For each outline, the id of the known one that it overlaps best. No id is given twice."""
     unchanged = {shape.wkb: name for name, shape in known.items()}
     ids = [unchanged.get(outline.wkb) for outline in outlines]
@@ -39,7 +41,7 @@ def recognise(outlines: Sequence[Shape], known: Mapping[str, Shape]) -> list[str
     if not free or not moved:
         return ids
     old, new = (
-        shapely.buffer(shapes, SAME_PLACE_M / 2 * METRE_DEG, quad_segs=2)
+        shapely.buffer(shapes, within_m / 2 * METRE_DEG, quad_segs=2)
         for shapes in ([known[name] for name in free], [outlines[index] for index in moved])
     )
     in_new, in_old = shapely.STRtree(old).query(new, "intersects")

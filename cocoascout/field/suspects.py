@@ -1,26 +1,21 @@
 """Suspects: what the model finds now, reconciled with what people have said of each place."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-import numpy as np
 import shapely
 
-from cocoascout.core.arrays import Array
-from cocoascout.core.evidence import Evidence, Site
+from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
+from cocoascout.field.causes import cause_name
 from cocoascout.field.counts import Fit, fit
-from cocoascout.field.ids import new_id, recognise
-from cocoascout.field.log.events import DECIDING, RULINGS, Action, Event, Origin, Outlined
+from cocoascout.field.flagged import flagged_outlines
+from cocoascout.field.log.events import DECIDING, LEFT_OPEN, RULINGS, Action, Event, Origin, Outlined
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FieldRecord
-from cocoascout.field.outbreaks import SPECK_M2, Support, deepest_point, find_outbreaks, support
-from cocoascout.field.shapes import Shape, area_m2, frame_at, merged, polygons, to_degrees, to_metres
-from cocoascout.field.sites import extent, is_in_region, site_of
-
-SETTLED_MARGIN_M = 1.0
-"""How far beyond a judged outline a later run may differ without raising a new suspect."""
+from cocoascout.field.outbreaks import Support, deepest_point, support
+from cocoascout.field.shapes import Shape, area_m2, frame_at, to_metres
+from cocoascout.field.sites import is_in_region, site_of
 
 
 class Status(StrEnum):
@@ -58,6 +53,9 @@ class Suspect:
     """What a person must settle: verdicts that contradict, or a count or position that does not fit."""
     is_held: bool = False
     """Nothing is felled for it until then."""
+    cause: str = ""
+    earlier: Message | None = None
+    """Its rejection after an earlier flight, for the reviewer."""
 
     @property
     def origin(self) -> Origin:
@@ -97,6 +95,11 @@ class Suspect:
         is_open_again = acted[-1].action == Action.UNDONE or self.record.contested
         return Action.REOPENED if is_open_again else acted[-1].action
 
+    @property
+    def left_open(self) -> Action | None:
+        """Why it is still open, if it has had a visit."""
+        return self.last_action if self.last_action in LEFT_OPEN else None
+
     def properties(self) -> dict[str, str | float | None]:
         """As every export gives them."""
         return {
@@ -113,15 +116,15 @@ class Suspect:
             "note": self.note,
             "decision": self.decision.value if self.decision else None,
             "held": str(self.doubt) if self.is_held else None,
+            "cause": self.cause,
+            "earlier": str(self.earlier) if self.earlier else None,
         }
 
 
 def list_places(evidence: Evidence, record: FieldRecord) -> tuple[list[Suspect], dict[str, Shape]]:
     """Suspects and spot checks, the most pressing first; and by id, the outlines that the model gives now."""
     fixed = {name: _fit(place, record) for name, place in record.places.items() if place.fixed_outline}
-    settled = [shape for name in fixed for shape in _settled(record.places[name], fixed[name].outline)]
-    flagged = [outline for site in evidence.sites for outline in _outlines(evidence, site, record, settled)]
-    found = _name(evidence, record, flagged)
+    found = flagged_outlines(evidence, record, {name: fitted.outline for name, fitted in fixed.items()})
     staying = {
         name: Fit(record.model_outlines.get(name) or place.last_outline)
         for name, place in record.places.items()
@@ -158,21 +161,6 @@ def _contradiction(place: PlaceRecord) -> Message:
     return Message("Copies confirm it with different outlines.")
 
 
-def _name(evidence: Evidence, record: FieldRecord, outlines: Sequence[Shape]) -> dict[str, Shape]:
-    """Each of the model's outlines keeps the id that its ground has had, unless a person has fixed that place."""
-    logged = {entry.subject for entry in record.log}
-    movable = {name: outline for name, outline in sorted(record.model_outlines.items()) if name not in logged}
-    for name, place in record.places.items():
-        if place.origin == Origin.MODEL and place.fixed_outline is None:
-            movable[name] = record.model_outlines.get(name) or place.last_outline
-    named, taken = {}, record.taken_ids
-    for known, outline in zip(recognise(outlines, movable), outlines):
-        name = known or new_id(evidence.survey_id, outline, taken)
-        taken.add(name)
-        named[name] = outline
-    return named
-
-
 def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitted: Fit) -> Suspect:
     site = site_of(evidence, fitted.outline)
     if site and not is_in_region(site, *fitted.outline.bounds[:2]):
@@ -187,7 +175,7 @@ def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitte
     doubt, is_held = fitted.doubt, fitted.doubt is not None and not may_be_signed
     if status == Status.CONFIRMED and record.disputes:
         doubt, is_held = record.disputes[0], True
-    said = place.standing_of((*RULINGS, Action.NOTED))
+    said = place.standing_of((*RULINGS, *LEFT_OPEN, Action.NOTED))
     return Suspect(
         id=place.id,
         status=status,
@@ -203,31 +191,21 @@ def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitte
         record=place,
         doubt=doubt,
         is_held=is_held,
+        cause=place.last_visit.cause if place.last_visit else "",
+        earlier=_earlier_rejection(record, place),
     )
 
 
-def _settled(place: PlaceRecord, outline: Shape) -> list[Shape]:
-    """Ground on which the model raises no other suspect. An outline that was a mistake must not go on hiding any."""
-    if place.origin != Origin.MODEL:
-        return [] if STATUS_AFTER.get(place.decision) == Status.REJECTED else [outline]
-    models_own = [event.shown for event in place.events if event.action == Action.REDRAWN][:1]
-    return [outline, *models_own, *([place.verdict.shown] if place.verdict else [])]
-
-
-def _outlines(evidence: Evidence, site: Site, record: FieldRecord, settled: Sequence[Shape]) -> list[Shape]:
-    nearby = extent(site, SETTLED_MARGIN_M)
-
-    def nearby_m(shapes: Array) -> Array:
-        return np.asarray(to_metres(site.frame, shapes[shapely.intersects(nearby, shapes)]))
-
-    judged_m = nearby_m(polygons(list(dict.fromkeys(settled))))
-    bare_m = nearby_m(polygons(record.rules.not_cocoa))
-    outlines_m = find_outbreaks(
-        site.grid,
-        site.score,
-        record.rules.threshold_or(evidence.threshold),
-        crown=site.crown,
-        ignore_m=merged([*shapely.buffer(judged_m, SETTLED_MARGIN_M, quad_segs=2), *bare_m]),
-        speck_m2=0 if evidence.closeups else SPECK_M2,
+def _earlier_rejection(record: FieldRecord, place: PlaceRecord) -> Message | None:
+    rejections = [event for event in place.events if event.action in (Action.REJECTED, Action.DISMISSED)]
+    rejections = [event for event in rejections if record.is_earlier(event) and event.id not in place.struck]
+    is_worse = bool(place.standing_of([Action.WORSE]))
+    if not rejections or not (is_worse or rejections[-1] in place.standing):
+        return None
+    last = rejections[-1]
+    cause = (
+        Message("Not cocoa") if last.action == Action.DISMISSED else cause_name(last.cause) or Message("no cause given")
     )
-    return list(to_degrees(site.frame, outlines_m))
+    if is_worse:
+        return Message("Rejected on {day} ({cause}), but it has got worse since.", day=last.day, cause=cause)
+    return Message("Rejected on {day} ({cause}), after an earlier flight.", day=last.day, cause=cause)

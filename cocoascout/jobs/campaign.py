@@ -1,10 +1,9 @@
 """Many flights, one task each, and then one map of them all."""
 
 import hashlib
-import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cocoascout.core.code_version import code_digest
@@ -12,21 +11,21 @@ from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message, language, speaking
 from cocoascout.core.progress import Progress, silent
-from cocoascout.field.plots import Plot
 from cocoascout.jobs.cluster import LOCAL, run_tasks
 from cocoascout.mapping.district import district_files
-from cocoascout.mapping.district.combine import District, combine
-from cocoascout.mapping.district.flights import flight_of
+from cocoascout.mapping.district.combine import District
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.options import CardOptions
 from cocoascout.missions.orthomosaics.geotiffs import is_geotiff
 from cocoascout.models.loading import BUILTIN, load_model
+from cocoascout.readers import kept_register
+from cocoascout.readers.plot_columns import PlotColumns
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results import store
-from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.district.folder import DistrictFolder
+from cocoascout.results.district.surveys import Surveys, members_in
 from cocoascout.results.outputs import SUMMARY_FILE
-from cocoascout.results.written_files import WrittenFiles
 
 STAMP_FILE = ".campaign"
 """In a flight's results: a digest of what they were made from, written last."""
@@ -55,27 +54,39 @@ def run_campaign(
     model: str | Path = "canopy",
     rules: Path | None = None,
     options: CardOptions | None = None,
+    plot_columns: PlotColumns | None = None,
+    previous: Path | None = None,
     scheduler: str = LOCAL,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> District:
-    """Survey each subfolder or GeoTIFF that is new or has changed. A flight that fails is reported in the result."""
+    """Survey each subfolder or GeoTIFF that is new or has changed. A flight that fails is reported in the result.
+
+    A subfolder that holds results already is copied in. Flights carry on from earlier ones here and in `previous`.
+    """
     flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
     paths = _flights_by_name(flights, out)
-    _district_folder(out).check_free(district_files.FILES)
-    plot_list = read_plots(plots) if plots else []
+    folder = DistrictFolder(out, name=flights.resolve().name)
+    folder.written.check_free(district_files.FILES)
+    earlier = _earlier_district(previous, out) if previous else None
+    register = read_plots(plots, plot_columns) if plots else folder.register or (earlier.register if earlier else None)
+    finished = [member for member in members_in(flights) if member.name in paths]
+    paths = {name: path for name, path in paths.items() if name not in {member.name for member in finished}}
     loaded = load_model(model, progress)  # here first, so that weights are fetched once and a bad model stops at once
     model = loaded.folder.name if loaded.folder.parent == BUILTIN else loaded.folder.absolute()
     rule_set = read_rules(rules) if rules else None
-    given = (code_digest(), loaded.fingerprint, options, [(p.label, p.farmer, p.shape.wkb) for p in plot_list])
-    settings = _digest(given, rule_set and (rule_set.figures(), rule_set.not_cocoa.wkb))
-    plots, rules = (path and path.absolute() for path in (plots, rules))
+    given = (code_digest(), loaded.fingerprint, options, [plot.to_data() for plot in register or ()])
+    settings = _digest(given, rule_set and rule_set.to_data())
+    plots, rules = out / kept_register.FILE if register else None, rules and rules.absolute()
     jobs = {
         name: FlightTask(path, out / name, plots, rules, model, options, language(), _stamp(path, settings))
         for name, path in paths.items()
     }
     jobs = {name: job for name, job in jobs.items() if not _is_finished(job)}
     out.mkdir(parents=True, exist_ok=True)
+    if register:
+        folder.keep_register(register)
+    folder.take_in(Surveys(finished).oldest_first)
     failures = {}
     if jobs:
         step = Message("Surveying {count} of {total} flights", count=len(jobs), total=len(paths))
@@ -84,7 +95,9 @@ def run_campaign(
             if failure:
                 failures[name] = failure
             progress(step, done, len(jobs))
-    return map_district(out, flights.resolve().name, plot_list, failures, progress)
+    progress(Message("Drawing the district"), 0, 1)
+    district = map_district(folder, failures, earlier)
+    return replace(district, notices=[*(register.notes if register else ()), *folder.notices])
 
 
 def survey_flight(job: FlightTask) -> Message | None:
@@ -106,30 +119,29 @@ def survey_flight(job: FlightTask) -> Message | None:
 
 
 def map_district(
-    out: Path, name: str, plots: Sequence[Plot], failures: Mapping[str, Message], progress: Progress = silent
+    folder: DistrictFolder, failures: Mapping[str, Message], previous: DistrictFolder | None = None
 ) -> District:
-    """Draw the district from every finished survey in `out`, with its verdicts as they stand now."""
-    folders = [folder for folder in map(ResultsFolder, sorted(out.iterdir())) if folder.has_results]
-    flights, failures = [], dict(failures)
-    for done, folder in enumerate(folders, 1):
-        try:
-            folder.check_same_farm(folder.evidence)
-            flights.append(flight_of(folder.path.name, folder.evidence, folder.record))
-        except (UserError, OSError, sqlite3.Error, ValueError, KeyError) as error:
-            (folder.path / STAMP_FILE).unlink(missing_ok=True)
-            damaged = Message("Its results are damaged. Run the campaign again.")
-            failures.setdefault(folder.path.name, explain(error) or damaged)
-        progress(Message("Drawing the district"), done, len(folders))
-    if not flights:
-        flight, reason = min(failures.items(), default=(name, Message("its results are not in the shared folder")))
+    """Draw the district from every finished survey in its folder, with its verdicts as they stand now."""
+    folder.look_again()
+    folder.failed_flights = failures
+    folder.surveys.catch_up(previous=previous.surveys if previous else None)
+    district = folder.district
+    for name in folder.surveys.failures:
+        (folder.path / name / STAMP_FILE).unlink(missing_ok=True)
+    if not district.flights:
+        absent = district.name, Message("its results are not in the shared folder")
+        flight, reason = min(district.failures.items(), default=absent)
         raise UserError("No flight could be surveyed. For example, {flight}: {reason}", flight=flight, reason=reason)
-    district = combine(name, flights, plots, dict(sorted(failures.items())))
-    _district_folder(out).write_all(district_files.district_files(district))
+    folder.draw()
+    folder.file(district_files.MAP_FILE)
     return district
 
 
-def _district_folder(out: Path) -> WrittenFiles:
-    return WrittenFiles(out, unlisted=district_files.FILES if (out / district_files.SUMMARY_FILE).exists() else ())
+def _earlier_district(previous: Path, out: Path) -> DistrictFolder:
+    earlier = DistrictFolder(previous)
+    if previous.resolve() == out.resolve() or not earlier.surveys.oldest_first:
+        raise UserError("{folder} is not the folder of another campaign. Give last season's --out.", folder=previous)
+    return earlier
 
 
 def _flights_by_name(flights: Path, out: Path) -> dict[str, Path]:

@@ -8,6 +8,7 @@ from cocoascout.core.progress import Progress, silent
 from cocoascout.mapping.compare.comparison import SurveyComparison, compare
 from cocoascout.mapping.compare.comparison_files import COMPARISON_FILE, FILES, MAP_FILE, comparison_files
 from cocoascout.mapping.exports.data_files import flown_on
+from cocoascout.mapping.order_audits import AUDITS_FILE, OrderAudit, audit_orders, audits_csv
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.written_files import WrittenFiles
 
@@ -17,7 +18,7 @@ CLOCK_SLACK_S = 86_400
 
 def run_compare(
     before: Path, after: Path, out: Path, *, ignore_dates: bool = False, progress: Progress = silent
-) -> SurveyComparison:
+) -> tuple[SurveyComparison, list[OrderAudit]]:
     """Write the map and its data into `out`. Neither survey is changed."""
     if (out / MAP_FILE).exists() and not (out / COMPARISON_FILE).exists():
         raise UserError("{folder} holds another map. Choose a new folder for the comparison.", folder=out)
@@ -34,8 +35,10 @@ def run_compare(
             before=flown_on(earlier),
             after=flown_on(later),
         )
-    comparison = compare(earlier, was.findings, later, now.findings)
+    comparison = compare(earlier, was.findings, later, now.own_findings)
+    orders = [order.version for order in was.findings.orders if not order.is_cancelled]
+    audits = audit_orders(orders, comparison.frame, comparison.after.sites, later)
     progress(step, 1, 2)
-    written.write_all(comparison_files(comparison))
+    written.write_all(comparison_files(comparison) | ({AUDITS_FILE: audits_csv(audits)} if audits else {}))
     progress(step, 2, 2)
-    return comparison
+    return comparison, audits

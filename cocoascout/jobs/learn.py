@@ -13,7 +13,10 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
+from cocoascout.field.causes import HEALTHY, cause_of, names_another_cause
 from cocoascout.field.census import Census
+from cocoascout.field.ids import prefix_of
+from cocoascout.field.log.events import Action
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import Shape, merged, polygons, to_degrees, to_metres
 from cocoascout.field.sites import site_of
@@ -90,7 +93,7 @@ def _judged_places(folder: ResultsFolder, census: Census | None) -> list[FarmPla
     places = [
         FarmPlace(evidence, place.id, place.outline, place.status == Status.CONFIRMED)
         for place in (*findings.suspects, *findings.spots)
-        if place.status != Status.SUSPECTED and not _is_sick_of_another_cause(place)
+        if place.status != Status.SUSPECTED and not _is_sick_of_another_cause(place) and _is_of(evidence, place)
     ]
     for number, known in enumerate(known_places(evidence, findings, census) if census else []):
         places.append(FarmPlace(evidence, f"{evidence.survey_id} census {number}", known.outline, known.is_sick))
@@ -99,7 +102,19 @@ def _judged_places(folder: ResultsFolder, census: Census | None) -> list[FarmPla
 
 def _is_sick_of_another_cause(place: Suspect) -> bool:
     """From above, mirids and drought look like swollen shoot. A model taught to pass them would pass that too."""
-    return place.status == Status.REJECTED and bool(place.verdict and place.verdict.trees)
+    if place.status != Status.REJECTED or place.verdict is None:
+        return False
+    return (
+        bool(place.verdict.trees)
+        or cause_of(place.cause) not in ("", HEALTHY)
+        or names_another_cause(place.verdict.note)
+    )
+
+
+def _is_of(evidence: Evidence, place: Suspect) -> bool:
+    """A verdict that was given after another flight says nothing of this one's pictures."""
+    decided = [place.verdict] if place.verdict else place.record.standing_of([Action.DISMISSED])
+    return any(event.made_in == prefix_of(evidence.survey_id) for event in decided)
 
 
 def _quiet_places(folder: ResultsFolder, judged: Sequence[FarmPlace]) -> list[FarmPlace]:

@@ -15,6 +15,7 @@ from cocoascout.core.matching import Features, detect
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import picture_source
 from cocoascout.missions.orthomosaics.georeference import Georeference
+from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import Store, reading
 from cocoascout.results.stored_work import Source
 from cocoascout.survey.align.resect import resect
@@ -52,7 +53,7 @@ def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
         rows_at.setdefault((pixel.file, pixel.time_s), []).append(row)
     lonlat = np.full((len(pixels), 2), np.nan)
     with reading(Path(results)) as store:
-        evidence, source = store.evidence(), store.source()
+        evidence, source = ResultsFolder(results).evidence, store.source()
         if evidence.closeups or source is None:
             return lonlat
         if source.orthomosaics:

@@ -8,13 +8,14 @@ import numpy as np
 import shapely
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register, Selection, file_stem, listed
-from cocoascout.field.shapes import Shape, area_m2, polygons
-from cocoascout.field.suspects import Status
-from cocoascout.field.zones import Kind
+from cocoascout.field.shapes import Shape, area_m2, merged, polygons
+from cocoascout.field.suspects import Status, Suspect
+from cocoascout.field.zones import Kind, Zone
 from cocoascout.mapping.plan_page import Route, plan_page
 from cocoascout.missions.plans.aircraft import USUAL, Aircraft, find_aircraft
 from cocoascout.missions.plans.formats import format_of, write_sorties
@@ -47,6 +48,20 @@ class _Target:
     plots: Sequence[Plot]
     aircraft: Aircraft = USUAL
     notes: Sequence[Message] = field(default_factory=list)
+    is_district: bool = False
+
+
+@dataclass(frozen=True)
+class _Surveyed:
+    """What a revisit needs of a survey or a district."""
+
+    suspects: Sequence[Suspect]
+    zones: Sequence[Zone]
+    unseen: Sequence[Shape]
+    flown: Sequence[Plot]
+    not_flown: Sequence[Plot]
+    latest: Evidence | None
+    is_district: bool = False
 
 
 def make_plan(
@@ -60,9 +75,9 @@ def make_plan(
     felling: bool = False,
     name_after_plots: bool = False,
 ) -> Plan:
-    """From a plot file or a results folder. `felling` adds confirmed removal zones to a revisit.
+    """From a plot file, a results folder or a campaign's. `felling` adds confirmed removal zones to a revisit.
 
-    Selecting by a column also names the files after their plots.
+    A campaign, or selecting by a column, also names the files after their plots.
     """
     options, kind, selection = options or PlanOptions(), format_of(out), selection or Selection()
     if out.resolve() == source.resolve():
@@ -79,7 +94,7 @@ def make_plan(
     pattern = choose_pattern(aircraft, options, 0 if revisit else manifest.m_per_px, manifest.max_m_per_px)
     margin_m = REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M
     sorties = plan_sorties(target.ground, margin_m, pattern, options, waypoint_per_photo=kind.waypoint_per_photo)
-    if name_after_plots or selection.where:
+    if name_after_plots or selection.where or target.is_district:
         named = zip(sorties, _named_after_plots(out, sorties, Register(target.plots)))
         paths = [path for sortie, name in named for path in write_sorties([sortie], pattern, name)]
     else:
@@ -116,27 +131,56 @@ def _whole_plots(path: Path, selection: Selection, columns: PlotColumns | None) 
     return _Target([plot.shape for plot in plots if plot.shape.area], plots, notes=[*notes, *register.notes])
 
 
-def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
+def _surveyed(path: Path) -> _Surveyed:
+    from cocoascout.jobs.field_work import open_folder
     from cocoascout.results.folder import ResultsFolder
 
-    results = ResultsFolder(folder)
-    evidence, findings = results.evidence, results.findings
-    not_flown = findings.far_plots if selection else ()  # the rest of a cooperative's file is flown only by name
-    plots = selection.of([*(areas.plot for areas in findings.plots), *not_flown])
-    unseen = [*findings.shapes(Kind.UNSEEN), *(plot.shape for plot in not_flown)]
-    ground = [suspect.outline for suspect in findings.suspects if suspect.status == Status.SUSPECTED]
+    folder = open_folder(path)
+    if isinstance(folder, ResultsFolder):
+        findings = folder.findings
+        near, unseen = [areas.plot for areas in findings.plots], findings.shapes(Kind.UNSEEN)
+        return _Surveyed(findings.suspects, findings.zones, unseen, near, findings.far_plots, folder.evidence)
+    district, latest = folder.district, folder.surveys.oldest_first
+    flown = [row.areas.plot for row in district.rows if row.flights]
+    unseen = merged([zone.shape for zone in district.zones if zone.kind == Kind.UNSEEN])
+    return _Surveyed(
+        suspects=[outbreak.suspect for outbreak in district.outbreaks],
+        zones=district.zones,
+        unseen=list(polygons(unseen & merged([plot.shape for plot in flown]))),
+        flown=flown,
+        not_flown=[row.areas.plot for row in district.rows if not row.flights],
+        latest=latest[-1].folder.evidence if latest else None,
+        is_district=True,
+    )
+
+
+def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
+    surveyed = _surveyed(folder)
+    not_flown = surveyed.not_flown if selection else ()  # the rest of a cooperative's file is flown only if chosen
+    plots = selection.of([*surveyed.flown, *not_flown])
+    waiting = {plot.label for plot in not_flown}
+    unseen = [*surveyed.unseen, *(plot.shape for plot in plots if plot.label in waiting)]
+    ground = [suspect.outline for suspect in surveyed.suspects if suspect.status == Status.SUSPECTED]
     ground += [shape for shape in unseen if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
-    ground += findings.shapes(Kind.REMOVAL, Status.CONFIRMED) if felling else []
+    if felling:
+        ground += [
+            zone.shape for zone in surveyed.zones if (zone.kind, zone.status) == (Kind.REMOVAL, Status.CONFIRMED)
+        ]
     if selection:
         ground = list(filter(Register(plots).touching, ground))
     if not ground:
         raise UserError(
             "{folder} has no open suspect and no unseen ground. To check a felling, add --felling.", folder=folder
         )
+    aircraft = _as_last_flown(surveyed.latest) if surveyed.latest else USUAL
+    notes = [Message("Survey this flight into a new folder.")]
+    return _Target(list(polygons(ground)), plots, aircraft, notes, surveyed.is_district)
+
+
+def _as_last_flown(evidence: Evidence) -> Aircraft:
     photos = (view for view in evidence.views if view.time_s is None and not view.is_window)
     camera = next((view.camera for view in photos), None)
-    aircraft = replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
-    return _Target(list(polygons(ground)), plots, aircraft, [Message("Survey this flight into a new folder.")])
+    return replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
 
 
 def _briefing(pattern: Pattern, options: PlanOptions) -> list[Message]:

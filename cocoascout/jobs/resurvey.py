@@ -2,15 +2,37 @@
 
 from pathlib import Path
 
+import shapely
+
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
+from cocoascout.field.shapes import METRE_DEG
 from cocoascout.missions.card import Card
+from cocoascout.results.carrying import check_same_ground
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import Store
 from cocoascout.results.stored_work import LIVE_RUN
 
+SEEN_AROUND_M = 100.0
+"""As far as pictures reach beyond the track."""
 LEAST_SHARE = 2 / 3
 """Of the earlier pictures, and of the ground judged. It allows for weeding out bad photos, or for another model."""
+
+
+def earlier_survey(previous: Path, out: Path) -> ResultsFolder:
+    """The one to carry on from. One that cannot be read is refused before the slow work."""
+    if previous.resolve() == out.resolve():
+        raise UserError("The earlier survey's folder cannot take the new flight too. Choose a new folder for --out.")
+    folder = ResultsFolder(previous)
+    folder.findings  # noqa: B018
+    return folder
+
+
+def check_near_earlier(card: Card, earlier: ResultsFolder) -> None:
+    if len(card.lonlat):
+        check_same_ground(
+            shapely.multipoints(card.lonlat).convex_hull.buffer(SEEN_AROUND_M * METRE_DEG), card.name, earlier
+        )
 
 
 def earlier_id(card: Card, flight: Path, store: Store, *, closeups: bool) -> str | None:

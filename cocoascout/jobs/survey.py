@@ -14,7 +14,7 @@ from cocoascout.core.progress import Progress, silent
 from cocoascout.core.stopwatch import Stopwatch
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot, check_plots
-from cocoascout.jobs.resurvey import check_not_poorer, earlier_id
+from cocoascout.jobs.resurvey import check_near_earlier, check_not_poorer, earlier_id, earlier_survey
 from cocoascout.mapping.district.flights import ground_of, plots_within
 from cocoascout.missions.card import Card, read_card
 from cocoascout.missions.options import CardOptions
@@ -58,22 +58,27 @@ def run_survey(
     options: CardOptions | None = None,
     progress: Progress = silent,
     name: str | None = None,
+    previous: Path | str | None = None,
     plot_columns: PlotColumns | None = None,
     district_plots: Sequence[Plot] | None = None,
 ) -> Findings:
     """Survey a flight or an orthomosaic (a folder, a zip or one file). Run again, it resumes and keeps verdicts.
 
-    `name` titles the map and the papers. Of `district_plots`, it keeps those that it photographed.
+    `name` titles the map and the papers. `previous` is an earlier survey of the same ground, to carry on from. Of
+    `district_plots`, it keeps those that it photographed.
     """
     flight, out, watch = Path(flight), Path(out), Stopwatch()
     if out.resolve() == flight.resolve():
         raise UserError("Results cannot be written among the flight's own files. Choose another folder for them.")
     plot_list: Sequence[Plot] | None = read_plots(Path(plots), plot_columns) if plots else None
     rule_set = read_rules(Path(rules)) if rules else None
+    earlier = earlier_survey(Path(previous), out) if previous else None
     with read_card(flight, options or CardOptions(), progress) as card:
         for site, frames in split_sites(card.require_frames()):
             site_grid(positions_m(site, frames), margin_m=0)  # refuses too large a flight before the slow work
         check_plots(plot_list or [], card.lonlat)
+        if earlier:
+            check_near_earlier(card, earlier)
         watch.lap("read")
         loaded = load_model(model, progress)
         watch.lap("model")
@@ -86,7 +91,7 @@ def run_survey(
             if district_plots is not None:
                 plot_list = plots_within(district_plots, ground_of(evidence)[0])
             progress(Message("Writing the map"), 0, 1)
-            findings = folder.save_survey(store, evidence, source, plots=plot_list, rules=rule_set)
+            findings = folder.save_survey(store, evidence, source, plots=plot_list, rules=rule_set, previous=earlier)
     folder.file(MAP_FILE)
     progress(Message("Writing the map"), 1, 1)
     return findings

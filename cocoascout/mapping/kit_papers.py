@@ -1,9 +1,9 @@
-"""What scouts take to the field: a route for their GPS or phone, a list to print, and a sheet to fill in."""
+"""What scouts take to the field: a route, a list to print, a sheet to fill in, and a form and imagery for a phone."""
 
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -11,12 +11,16 @@ import shapely
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.core.i18n import _
 from cocoascout.field.findings import Findings
-from cocoascout.field.log.events import Origin
+from cocoascout.field.form import SYMPTOMS
+from cocoascout.field.kit import Stop
+from cocoascout.field.register import file_stem
 from cocoascout.field.route import SPOT_RADIUS_M, walking_order
 from cocoascout.field.shapes import frame_at
 from cocoascout.field.sites import site_of
-from cocoascout.field.suspects import Suspect
+from cocoascout.field.work.order import Order
 from cocoascout.mapping.exports.devices import Waypoint, gpx, route_kml, waypoint
+from cocoascout.mapping.exports.mbtiles import mbtiles
+from cocoascout.mapping.exports.xlsform import FORM_FILE, xlsform
 from cocoascout.mapping.paper import Sketch, render
 from cocoascout.mapping.suspect_pictures import data_url, pictures_of
 
@@ -26,56 +30,80 @@ MAP_MM = (186, 100)
 
 
 @dataclass(frozen=True)
-class Stop:
+class Leg:
     number: int
-    place: Suspect
+    stop: Stop
     walk_m: float
     bearing_deg: float
     """From the stop before, or from where the flight began."""
 
-    @property
-    def waypoint(self) -> Waypoint:
-        point = waypoint(self.place)
-        what = _("Spot check") if self.place.origin == Origin.SPOT else point.description
-        return replace(point, description=f"{self.number}. {what}")
+
+class Kit:
+    """Gathers one survey's stops at a time, so that a district's fit in memory. All is in the current language."""
+
+    def __init__(self, name: str, form_id: str) -> None:
+        self.name, self.form_id = name, form_id
+        self.stops: list[Stop] = []
+        """In walking order."""
+        self.orders: list[Order] = []
+        self._pages: list[str] = []
+
+    def add(self, evidence: Evidence, findings: Findings, stops: Sequence[Stop]) -> list[tuple[str, bytes]]:
+        """Returns the imagery of each site that has a stop, named after its plots."""
+        by_site: dict[Site | None, list[Stop]] = {}
+        for stop in stops:
+            by_site.setdefault(site_of(evidence, stop.outline), []).append(stop)
+        places = [stop.place for stop in stops if stop.place][:MAX_PICTURED]
+        jpegs = pictures_of(evidence, places, count=1, size_px=200)
+        pictures = {place.id: data_url(views[0]) for place, views in zip(places, jpegs) if views}
+        imagery = []
+        for site, here in by_site.items():
+            legs = _walk(site, here, first=len(self.stops) + 1)
+            self.stops += [leg.stop for leg in legs]
+            page = render(
+                "round.html",
+                evidence=evidence,
+                sketch=Sketch.around(evidence, shapely.geometrycollections([stop.outline for stop in here]), MAP_MM),
+                legs=legs,
+                pictures=pictures,
+                plots=[areas.plot.shape for areas in findings.plots],
+                spot_radius_m=SPOT_RADIUS_M,
+                symptoms=SYMPTOMS,
+            )
+            self._pages.append(page)
+            if site and site.mosaic:
+                labels = sorted({stop.plot.label for stop in here if stop.plot})
+                stem = file_stem(labels) or file_stem([evidence.name]) or "imagery"
+                imagery.append((f"{stem}.mbtiles", mbtiles(site, stem)))
+        return imagery
+
+    def files(self) -> dict[str, bytes]:
+        points = [_waypoint(number, stop) for number, stop in enumerate(self.stops, 1)]
+        return {
+            "list.html": render("scouts.html", name=self.name, pages=self._pages).encode(errors="replace"),
+            "route.gpx": gpx(self.name, points, route=True).encode(errors="replace"),
+            "route.kml": route_kml(self.name, points, [stop.outline for stop in self.stops]).encode(errors="replace"),
+            FORM_FILE: xlsform(self.name, self.form_id, self.stops, self.orders),
+            SHEET_FILE: _blank_sheet(self.stops),
+        }
 
 
-def kit_files(evidence: Evidence, findings: Findings, waiting: Sequence[Suspect]) -> dict[str, bytes]:
-    """By name, in the current language."""
-    by_site: dict[Site | None, list[Suspect]] = {}
-    for place in waiting:
-        by_site.setdefault(site_of(evidence, place.outline), []).append(place)
-    rounds, stops = [], list[Stop]()
-    for site, places in by_site.items():
-        walk = _walk(site, places, first=len(stops) + 1)
-        rounds.append((Sketch.around(evidence, shapely.geometrycollections([p.outline for p in places]), MAP_MM), walk))
-        stops += walk
-    pictures = pictures_of(evidence, [stop.place for stop in stops[:MAX_PICTURED]], count=1, size_px=200)
-    page = render(
-        "scouts.html",
-        evidence,
-        rounds=rounds,
-        pictures={stop.number: data_url(jpegs[0]) for stop, jpegs in zip(stops, pictures) if jpegs},
-        plots=[areas.plot.shape for areas in findings.plots],
-        spot_radius_m=SPOT_RADIUS_M,
-    )
-    points = [stop.waypoint for stop in stops]
-    return {
-        "list.html": page.encode(),
-        "route.gpx": gpx(evidence.name, points, route=True).encode(),
-        "route.kml": route_kml(evidence.name, points, [stop.place.outline for stop in stops]).encode(),
-        SHEET_FILE: _blank_sheet(stops),
-    }
+def _waypoint(number: int, stop: Stop) -> Waypoint:
+    if stop.place is None:
+        what = _("Edge of felled ground")
+    else:
+        what = _("Spot check") if stop.is_spot else waypoint(stop.place).description
+    return Waypoint(stop.id, stop.lonlat, f"{number}. {what}")
 
 
-def _walk(site: Site | None, places: Sequence[Suspect], first: int) -> list[Stop]:
-    frame = site.frame if site else frame_at(places[0].outline)
-    stops_m = frame.to_xy([place.lonlat for place in places])
+def _walk(site: Site | None, stops: Sequence[Stop], first: int) -> list[Leg]:
+    frame = site.frame if site else frame_at(stops[0].outline)
+    stops_m = frame.to_xy([stop.lonlat for stop in stops])
     start_m = site.views[0].pose.position_m[:2] if site and site.views else stops_m[0]
     order = walking_order(start_m, stops_m)
     legs_m = np.diff(np.vstack([start_m, stops_m[order]]), axis=0).tolist()
     return [
-        Stop(number, places[index], math.hypot(east, north), math.degrees(math.atan2(east, north)) % 360)
+        Leg(number, stops[index], math.hypot(east, north), math.degrees(math.atan2(east, north)) % 360)
         for number, (index, (east, north)) in enumerate(zip(order, legs_m), first)
     ]
 
@@ -88,11 +116,12 @@ def _blank_sheet(stops: Sequence[Stop]) -> bytes:
     book = Workbook()
     sheet = book.active
     sheet.append([_("Stop"), "id", "verdict", _("Sick trees"), "lat", "lon", _("Note"), _("Scout"), "date", "cause"])
-    for stop in stops:
-        sheet.append([stop.number, stop.place.id])
+    for number, stop in enumerate(stops, 1):
+        sheet.append([number, stop.id])
     for cell, width in zip(sheet[1], (7, 13, 13, 16, 13, 13, 40, 20, 13, 20)):
         cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
-    choices = DataValidation(type="list", formula1=f'"{_("Confirmed")},{_("Rejected")}"', allow_blank=True)
+    words = ",".join((_("Confirmed"), _("Rejected"), _("Unsure"), _("Not found"), _("Inspected again")))
+    choices = DataValidation(type="list", formula1=f'"{words}"', allow_blank=True)
     choices.add(f"C2:C{len(stops) + 20}")
     sheet.add_data_validation(choices)
     sheet.freeze_panes = "C2"

@@ -13,10 +13,10 @@ from PIL import Image, ImageColor
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Cover, Evidence, Site
 from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.i18n import in_each_language
 from cocoascout.field.findings import Findings
 from cocoascout.field.shapes import METRE_DEG, Shape, collection, feature
 from cocoascout.field.zones import Zone
-from cocoascout.mapping.map_page import in_each_language
 from cocoascout.mapping.styles import HEAT_COLOURS, ZONE_STYLES, heat_stops
 from cocoascout.mapping.suspect_pictures import as_jpeg, data_url
 

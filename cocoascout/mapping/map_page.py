@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cocoascout.core.i18n import LANGUAGES, Message, catalogue, language, speaking
+from cocoascout.core.i18n import LANGUAGES, catalogue, in_each_language, language
 from cocoascout.mapping.styles import HEAT_COLOURS, STATUS_STYLES, ZONE_STYLES
 
 STATIC = Path(__file__).with_name("static")
@@ -51,15 +51,6 @@ def leaflet_css() -> str:
 def script_json(data: object) -> str:
     """JSON that cannot end the script element around it."""
     return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-
-
-def in_each_language(message: Message) -> dict[str, str]:
-    """For a page's `say`, which picks the reader's."""
-    texts = {}
-    for code in LANGUAGES:
-        with speaking(code):
-            texts[code] = str(message)
-    return texts
 
 
 def _read(*paths: Path) -> str:

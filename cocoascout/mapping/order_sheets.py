@@ -1,8 +1,8 @@
 """Work orders as A4 sheets to sign, with their corners for a GPS unit."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import shapely
@@ -11,9 +11,8 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import _
 from cocoascout.field.findings import Findings
-from cocoascout.field.orders import MAX_CORNERS, Order
-from cocoascout.field.suspects import Status
-from cocoascout.field.zones import Kind
+from cocoascout.field.work.order import Order
+from cocoascout.field.work.shares import MAX_CORNERS
 from cocoascout.mapping.exports.devices import Waypoint, gpx
 from cocoascout.mapping.paper import Sketch, render
 
@@ -32,38 +31,46 @@ class Corner:
     """None where the label would cover another."""
 
 
-@dataclass(frozen=True)
 class Papers:
-    page: str
-    gpx: str
+    """Gathers one survey's orders at a time, in the current language."""
 
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.orders: list[Order] = []
+        self._pages: list[str] = []
+        self._points: list[Waypoint] = []
 
-def order_papers(evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> Papers:
-    sheets, points = [], []
-    for number, order in enumerate(orders, 1):
-        outlines = [suspect.outline for suspect in order.outbreaks]
-        shown = shapely.geometrycollections([shapely.multipoints(np.concatenate(order.corners)), *outlines])
-        sketch = Sketch.around(evidence, shown, MAP_MM)
-        corners = _corners(order, sketch)
-        islands = [_letter(i) for i, ring in enumerate(order.corners) if not shapely.LinearRing(ring).is_ccw]
-        sheets.append((order, sketch, corners, islands))
-        label = order.plot.label if order.plot else ""
-        points += [Waypoint(f"{number}-{corner.name}", (corner.lon, corner.lat), label) for corner in corners]
-    page = render(
-        "orders.html",
-        evidence,
-        sheets=sheets,
-        findings=findings,
-        zones={kind: findings.shapes(kind, Status.CONFIRMED) for kind in Kind},
-        plots=[areas.plot.shape for areas in findings.plots],
-        unseen_ha={areas.plot.label: areas.hectares[Kind.UNSEEN] for areas in findings.plots if evidence.sites},
-        waiting=Counter(suspect.plot for suspect in findings.suspects if suspect.status == Status.SUSPECTED),
-        held=Counter(
-            suspect.plot for suspect in findings.suspects if suspect.status == Status.CONFIRMED and suspect.is_held
-        ),
-        corners_per_sheet=MAX_CORNERS,
-    )
-    return Papers(page, gpx(_("Corners of the removal zones"), points))
+    def add(self, evidence: Evidence, findings: Findings, orders: Sequence[Order]) -> Self:
+        """Only the picture and the borders behind an order come from the survey."""
+        plots = [areas.plot.shape for areas in findings.plots]
+        for order in orders:
+            outlines = [outbreak.outline for outbreak in order.outbreaks]
+            shown = shapely.geometrycollections([shapely.multipoints(np.concatenate(order.corners)), *outlines])
+            sketch = Sketch.around(evidence, shown, MAP_MM)
+            corners = _corners(order, sketch)
+            page = render(
+                "order.html",
+                evidence=evidence,
+                order=order,
+                sketch=sketch,
+                corners=corners,
+                islands=[_letter(i) for i, ring in enumerate(order.corners) if not shapely.LinearRing(ring).is_ccw],
+                plots=plots,
+                corners_per_sheet=MAX_CORNERS,
+            )
+            self.orders.append(order)
+            self._pages.append(page)
+            digits = (order.number or "").rpartition("-")[2]
+            self._points += [Waypoint(f"{digits}-{c.name}", (c.lon, c.lat), order.label or "") for c in corners]
+        return self
+
+    @property
+    def page(self) -> str:
+        return render("orders.html", name=self.name, pages=self._pages)
+
+    @property
+    def gpx(self) -> str:
+        return gpx(_("Corners of the removal zones"), self._points)
 
 
 def _corners(order: Order, sketch: Sketch) -> list[Corner]:

@@ -78,14 +78,20 @@ class Sketch:
         return data_url(as_jpeg(Image.blend(picture, Image.new("RGB", picture.size, "white"), 0.5), quality=70))
 
 
-def render(template: str, evidence: Evidence, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     """In the current language."""
-    return _templates().get_template(template).render(evidence=evidence, language=language(), **values)
+    return _templates().get_template(template).render(language=language(), **values)
 
 
 def number(value: float, decimals: int | None = None) -> str:
     text = f"{value:g}" if decimals is None else f"{value:.{decimals}f}"
     return text.replace(".", ",") if language() == "fr" else text
+
+
+def money(amount: float) -> str:
+    """With no decimals if it is whole."""
+    grouped = f"{amount:,.2f}".removesuffix(".00").replace(",", "\N{NO-BREAK SPACE}")
+    return grouped.replace(".", ",") if language() == "fr" else grouped
 
 
 def _day(when: float | str) -> str:
@@ -96,5 +102,5 @@ def _day(when: float | str) -> str:
 def _templates() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.globals |= {"_": _, "number": number, "day": _day, "styles": ZONE_STYLES}
+    environment.globals |= {"_": _, "number": number, "money": money, "day": _day, "styles": ZONE_STYLES}
     return environment

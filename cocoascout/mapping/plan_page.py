@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 
 from cocoascout.core.arrays import Array
-from cocoascout.core.i18n import Message
+from cocoascout.core.i18n import Message, in_each_language
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import Shape, collection, feature, hectares, merged
 from cocoascout.mapping.layers import corners_of, drawn
-from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
+from cocoascout.mapping.map_page import STATIC, build_page
 
 
 @dataclass(frozen=True, eq=False)

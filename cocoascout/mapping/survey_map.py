@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from cocoascout.core.evidence import Evidence
+from cocoascout.core.i18n import in_each_language
+from cocoascout.field.causes import CAUSES
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status
-from cocoascout.field.zones import Kind, survey_ground
+from cocoascout.field.zones import WORK_KINDS, Kind, survey_ground
 from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.mapping.layers import corners_of, survey_layers
-from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
+from cocoascout.mapping.map_page import STATIC, build_page
 from cocoascout.mapping.suspect_pictures import data_url, pictures_of
 
 MAX_PICTURES = 90
@@ -35,12 +37,14 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
         "judged_ha": findings.judged_ha,
         "crowns_ha": findings.crowns_ha,
         "hectares": {kind: findings.hectares(kind) for kind in Kind},
-        "confirmed_ha": findings.hectares(Kind.REMOVAL, Status.CONFIRMED),
+        "confirmed_hectares": {kind: findings.hectares(kind, Status.CONFIRMED) for kind in WORK_KINDS},
         "plots_not_flown": len(findings.far_plots),
         "spots": [spot.status for spot in findings.spots],
         "suspects": [
             suspect.properties()
             | {"held": in_each_language(suspect.doubt) if suspect.doubt and suspect.is_held else None}
+            | {"earlier": suspect.earlier and in_each_language(suspect.earlier)}
+            | {"cause_name": suspect.cause in CAUSES and in_each_language(CAUSES[suspect.cause])}
             | {"at": suspect.lonlat[::-1], "bounds": corners_of([suspect.outline]), "pictures": [*map(data_url, jpegs)]}
             for suspect, jpegs in zip(findings.suspects, pictures)
         ],
@@ -51,15 +55,16 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
                 "farmer": areas.plot.farmer,
                 "judged_ha": areas.judged_ha,
                 "crowns_ha": areas.crowns_ha,
+                "confirmed": areas.confirmed_ha,
                 **areas.hectares,
             }
             for areas in findings.plots
         ],
-        "assumptions": [in_each_language(assumption) for assumption in evidence.assumptions],
+        "assumptions": [in_each_language(assumption) for assumption in (*evidence.assumptions, *findings.plot_notes)],
         "skipped_count": len(evidence.skipped),
         "skipped": [(skip.file, in_each_language(skip.reason)) for skip in evidence.skipped[:MAX_SKIPPED]],
     }
-    return build_page(evidence.name or "cocoascout", data, [STATIC / "map.js"])
+    return build_page(evidence.name or "cocoascout", data, [STATIC / "whereabouts.js", STATIC / "map.js"])
 
 
 def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Findings]:
@@ -75,5 +80,9 @@ def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Fin
         zones=[zone for zone in findings.zones if zone.kind != Kind.UNSEEN] + unseen,
         plots=[replace(areas, plot=Plot(numbers[areas.plot.label], areas.plot.shape)) for areas in plots],
         far_plots=(),
-        suspects=[replace(suspect, plot=numbers.get(suspect.plot), note="") for suspect in findings.suspects],
+        plot_notes=(),
+        suspects=[
+            replace(suspect, plot=numbers.get(suspect.plot), note="", cause="", earlier=None)
+            for suspect in findings.suspects
+        ],
     )

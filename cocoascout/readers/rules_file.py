@@ -19,7 +19,11 @@ RANGES = {
     "tree_spacing_m": (1, 20),
     "threshold": (0.001, 1),
     "from_trees": (1, 100_000),
+    "rate_per_ha": (0.01, 1e9),
+    "reinspect_months": (1, 120),
 }
+FIGURES = ("removal_m", "cordon_m", "tree_spacing_m", "threshold", "rate_per_ha", "reinspect_months")
+WORDS, MAX_WORDS = ("currency", "barrier_crop"), 60
 
 
 def read_rules(path: Path) -> Rules:
@@ -34,9 +38,14 @@ def read_rules(path: Path) -> Rules:
         ) from error
     if not written:
         raise UserError("{file} holds no rule. Write one to a line, such as: removal_m = 12.5", file=path.name)
-    settings = _known(path, written, ("removal_m", "cordon_m", "tree_spacing_m", "threshold", "not_cocoa", "larger"))
+    settings = _known(path, written, (*FIGURES, *WORDS, "not_cocoa", "larger"))
     steps, ground = settings.pop("larger", []), settings.pop("not_cocoa", None)
-    figures = {name: _number(path, name, value) for name, value in settings.items()}
+    figures: dict[str, Any] = {
+        name: _words(path, name, value) if name in WORDS else _number(path, name, value)
+        for name, value in settings.items()
+    }
+    if "reinspect_months" in figures:
+        figures["reinspect_months"] = math.floor(figures["reinspect_months"])
     larger = sorted(_step(path, step) for step in (steps if isinstance(steps, list) else [steps]))
     distances = [figures.get("removal_m", Rules.removal_m), *(removal_m for _, removal_m in larger)]
     if distances != sorted(distances) or len(dict(larger)) < len(larger):
@@ -74,6 +83,17 @@ def _number(path: Path, name: str, value: object) -> float:
             high=high,
         )
     return float(value)
+
+
+def _words(path: Path, name: str, value: object) -> str:
+    if not isinstance(value, str) or len(value) > MAX_WORDS or not value.isprintable():
+        raise UserError(
+            "{file}: {name} must be text in quotes, of up to {limit} characters.",
+            file=path.name,
+            name=name,
+            limit=MAX_WORDS,
+        )
+    return value.strip()
 
 
 def _step(path: Path, table: object) -> tuple[int, float]:

@@ -32,4 +32,8 @@ def read_scout_photo(data: bytes) -> ScoutPhoto:
         raise UserError(
             "That file is not a whole JPEG, PNG or WebP photo of under {limit} megapixels.", limit=MAX_MEGAPIXELS
         ) from error
-    return ScoutPhoto(hashlib.sha256(data).hexdigest()[:16], jpeg.getvalue())
+    return ScoutPhoto(photo_key(data), jpeg.getvalue())
+
+
+def photo_key(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -8,7 +8,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.findings import Findings, assess
 from cocoascout.field.log.belonging import is_of_another_farm
-from cocoascout.field.log.record import FieldRecord
+from cocoascout.field.log.carried import shifted, shifts_of
+from cocoascout.field.log.record import FieldRecord, replay
 from cocoascout.results import store
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
 from cocoascout.results.outputs import MAP_FILE, UNLISTED_OUTPUTS
@@ -32,6 +33,10 @@ class FolderState:
         self._thoroughly = thoroughly
         for part in ("log", "written", "stored"):
             vars(self).pop(part, None)
+
+    def release(self) -> None:
+        """Drop the pictures and scores from memory, for one folder of many."""
+        vars(self).pop("stored", None)
 
     @property
     def has_results(self) -> bool:
@@ -69,7 +74,7 @@ class FolderState:
         if self.was_drawn and not (file.is_file() and file.stat().st_size):
             raise store.damaged(self.path)
         self.check_holds_a_survey()
-        return _stored(self.path, _file_stamp(file))
+        return _stored(self.path, file_stamp(file))
 
     @property
     def record(self) -> FieldRecord:
@@ -77,18 +82,33 @@ class FolderState:
 
     @property
     def evidence(self) -> Evidence:
-        """Under the name that the user gave, not the card's."""
-        return replace(self.stored.evidence, name=self._name or self.record.name or self.stored.evidence.name)
+        """Under the name that the user gave, not the card's, and laid over the survey that it carries on from."""
+        evidence = shifted(self.stored.evidence, shifts_of(self.record.carried))
+        return replace(evidence, name=self._name or self.record.name or evidence.name)
+
+    @property
+    def survey_stamp(self) -> str:
+        """Changes with the evidence, and with where it lies."""
+        return f"{self.stored.stamp} moved" if shifts_of(self.record.carried) else self.stored.stamp
 
     @property
     def findings(self) -> Findings:
         key = self.path, self.stored.stamp, self.record.digest
         if (findings := _assessed.get(key)) is None:
             self.check_same_farm(self.stored.evidence)
-            findings = _assessed[key] = assess(self.stored.evidence, self.record)
+            findings = _assessed[key] = assess(self.evidence, self.record)
             for old in list(_assessed)[:-KEPT_IN_MEMORY]:
                 _assessed.pop(old, None)
         return findings
+
+    @property
+    def own_findings(self) -> Findings:
+        """What this flight shows, without the verdicts that were carried from earlier ones."""
+        record = self.record
+        earlier = {event.id for place in record.places.values() for event in place.events if record.is_earlier(event)}
+        if not earlier:
+            return self.findings
+        return assess(self.evidence, replay((e for e in record.log if e.id not in earlier), record.model_outlines))
 
     @property
     def totals(self) -> Totals | None:
@@ -130,7 +150,7 @@ def _stored(folder: Path, _stamp: object) -> store.StoredSurvey:
         return opened.stored_survey()
 
 
-def _file_stamp(path: Path) -> object:
+def file_stamp(path: Path) -> object:
     """A memory stick keeps a file's time only to 2 s, but SQLite counts every change in its header."""
     with path.open("rb") as file:
         return file.read(SQLITE_HEADER_BYTES), path.stat().st_mtime_ns, path.stat().st_size

@@ -15,7 +15,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.log.entries import LogEntry
 from cocoascout.field.log.events import Action, Event, Origin, Outlined
 from cocoascout.field.log.places import PlaceRecord
-from cocoascout.field.log.record import EntryKind, rules_data, rules_from
+from cocoascout.field.log.record import EntryKind
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
@@ -46,8 +46,8 @@ def _settings(db: sqlite3.Connection) -> Iterator[LogEntry]:
     if plots := [Plot(label, shapely.from_wkb(wkb), farmer) for label, wkb, farmer in rows]:
         yield LogEntry(EntryKind.PLOTS.value, data=Register(plots).to_data())
     for figures, not_cocoa in db.execute("SELECT figures, not_cocoa FROM rules"):
-        if (rules := rules_from(json.loads(figures) | {"not_cocoa": not_cocoa})) != Rules():
-            yield LogEntry(EntryKind.RULES.value, data=rules_data(rules))
+        if (rules := Rules.from_data(json.loads(figures) | {"not_cocoa": not_cocoa})) != Rules():
+            yield LogEntry(EntryKind.RULES.value, data=rules.to_data())
 
 
 def _history(db: sqlite3.Connection, origins: dict[str, Origin]) -> Iterator[LogEntry]:

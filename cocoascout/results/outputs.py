@@ -6,21 +6,24 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
-from cocoascout.core.errors import explain
+from cocoascout.core.errors import UserError, explain
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import as_bytes
 from cocoascout.core.i18n import LANGUAGES, Message, speaking
 from cocoascout.core.parallel import ordered_map
 from cocoascout.field.findings import Findings
 from cocoascout.field.log.record import FieldRecord
-from cocoascout.field.orders import work_orders
+from cocoascout.field.orders import orders_to_print
 from cocoascout.field.suspects import Status
+from cocoascout.field.work.accounts import OrderAccount
 from cocoascout.mapping.exports import data_files, devices
 from cocoascout.mapping.exports.geopackage import geopackage
 from cocoascout.mapping.exports.geotiff import geotiffs
 from cocoascout.mapping.exports.log_table import log_csv
-from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers, order_papers
+from cocoascout.mapping.exports.work_tables import WORK_TABLES, work_table
+from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers
 from cocoascout.mapping.survey_map import survey_map, without_names
 from cocoascout.results.written_files import WrittenFiles
 
@@ -64,6 +67,8 @@ def outputs_of(evidence: Evidence, record: FieldRecord, findings: Findings, surv
         "suspects.csv": lambda: data_files.suspects_csv(findings),
         LOG_TABLE_FILE: lambda: log_csv(record),
     }
+    if accounts := [OrderAccount(order, findings.rules) for order in findings.orders]:
+        drawings |= {name: partial(work_table, name, accounts) for name in WORK_TABLES}
     rasters = {name: Output(draw, survey_stamp) for name, draw in geotiffs(evidence).items()}
     return rasters | {name: Output(draw, basis_of(survey_stamp, record)) for name, draw in drawings.items()}
 
@@ -72,7 +77,7 @@ def order_outputs(
     evidence: Evidence, findings: Findings, basis: str, *, earlier: Collection[str], asked: Collection[str]
 ) -> dict[str, Output]:
     """The sheets that are asked for now, those that were there before, and their corners."""
-    orders = work_orders(findings) if earlier or asked else []
+    orders = orders_to_print(findings) if earlier or asked else []
     is_too_slow = not asked and len(orders) > MAX_ORDERS_REDRAWN
     if not orders or is_too_slow:
         return {}
@@ -81,7 +86,7 @@ def order_outputs(
     @cache
     def papers(name: str) -> Papers:
         with speaking(ORDER_FILES[name]):
-            return order_papers(evidence, findings, orders)
+            return Papers(evidence.name).add(evidence, findings, orders)
 
     def page(name: str) -> str:
         return papers(name).page
@@ -104,9 +109,16 @@ def render(written: WrittenFiles, outputs: Mapping[str, Output], *, afresh: bool
     due = {name: output for name, output in outputs.items() if afresh or not written.is_current(name, output.basis)}
     drawn = dict(zip(due, ordered_map(_attempt, due.values())))
     contents = {name: content for name, content in drawn.items() if isinstance(content, bytes)}
-    failures = written.write(contents, {name: due[name].basis for name in contents})
-    errors = {name: error for name, error in drawn.items() if isinstance(error, Exception)} | failures
-    return {name: _reason(name, error) for name, error in errors.items()}
+    failures = {name: _reason(name, error) for name, error in drawn.items() if isinstance(error, Exception)}
+    return failures | write_files(written, contents, {name: due[name].basis for name in contents})
+
+
+def write_files(
+    written: WrittenFiles, contents: Mapping[str, bytes], bases: Mapping[str, str] | None = None
+) -> dict[str, Message]:
+    """Returns why any could not be written."""
+    failures = written.write(contents, bases or dict.fromkeys(contents, ""))
+    return {name: _reason(name, error) for name, error in failures.items()}
 
 
 def remove(written: WrittenFiles, names: Collection[str]) -> dict[str, Message]:
@@ -118,6 +130,12 @@ def remove(written: WrittenFiles, names: Collection[str]) -> dict[str, Message]:
         except OSError as error:
             failures[name] = _reason(name, error)
     return failures
+
+
+def written_file(path: Path, failures: Mapping[str, Message]) -> Path:
+    if path.name in failures:
+        raise UserError("{file} could not be written. {why}", file=path.name, why=failures[path.name])
+    return path
 
 
 def out_of_date_notices(failures: Mapping[str, Message]) -> list[Message]:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 
 from cocoascout.core.i18n import Message
+from cocoascout.mapping.exports.work_tables import WORK_TABLES
 from cocoascout.mapping.order_sheets import CORNERS_FILE
 from cocoascout.results import kit_folder
 from cocoascout.results.folder_state import FolderState
@@ -42,14 +43,15 @@ class Publication:
     def draw(self, state: FolderState) -> dict[str, Message]:
         """Returns why any file is out of date."""
         evidence, findings, written = state.evidence, state.findings, state.written
-        basis = basis_of(state.stored.stamp, state.record)
-        outputs = outputs_of(evidence, state.record, findings, state.stored.stamp)
+        basis = basis_of(state.survey_stamp, state.record)
+        outputs = outputs_of(evidence, state.record, findings, state.survey_stamp)
         if SHARED_MAP_FILE not in (*self.asked, *written.names()):
             del outputs[SHARED_MAP_FILE]
-        if kit_folder.is_out_of_date(written, findings):
+        if kit_folder.is_out_of_date(state):
             outputs[kit_folder.WARNING_FILE] = Output(kit_folder.warning_text, "kit")
         failures = self.draw_orders(state)
-        unwanted = {*written.names("*.tif"), *written.names(kit_folder.WARNING_FILE)} - outputs.keys()
+        optional = ("*.tif", kit_folder.WARNING_FILE, *WORK_TABLES)
+        unwanted = {name for pattern in optional for name in written.names(pattern)} - outputs.keys()
         failures |= remove(written, unwanted) | render(written, outputs, afresh=self.afresh)
         summary = {SUMMARY_FILE: summary_output(evidence, findings, basis, failures)}
         failures |= render(written, summary, afresh=self.afresh)
@@ -59,7 +61,7 @@ class Publication:
     def draw_orders(self, state: FolderState) -> dict[str, Message]:
         written, asked = state.written, self.asked & set(ORDER_FILES)
         earlier = self.taken_down | (set(written.names()) & set(ORDER_FILES))
-        basis = basis_of(state.stored.stamp, state.record)
+        basis = basis_of(state.survey_stamp, state.record)
         outputs = order_outputs(state.evidence, state.findings, basis, earlier=earlier, asked=asked)
         failures = render(written, outputs, afresh=self.afresh or bool(asked))
         outdated = [name for name in PAPERS if name in written.names() and (name not in outputs or name in failures)]
@@ -67,5 +69,5 @@ class Publication:
 
 
 def is_published(state: FolderState) -> bool:
-    is_drawn = state.written.notes.get("basis") == basis_of(state.stored.stamp, state.record)
+    is_drawn = state.written.notes.get("basis") == basis_of(state.survey_stamp, state.record)
     return is_drawn and state.log.is_whole and (state.path / SUMMARY_FILE).exists()

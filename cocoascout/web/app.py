@@ -18,11 +18,13 @@ from cocoascout.web.library import Library, SurveySettings
 from cocoascout.web.live import CurrentWatch, live_blueprint
 from cocoascout.web.pages import (
     details,
+    district,
     learn,
     merge,
     new_survey,
     plan_and_compare,
     progress_and_map,
+    register,
     review,
     scouts,
     survey_list,
@@ -33,7 +35,7 @@ from cocoascout.web.worker import working
 
 ADDRESS_FILE = ".address"
 SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
-OTHER_PAGES = (survey_list, new_survey, plan_and_compare, learn)
+OTHER_PAGES = (survey_list, new_survey, plan_and_compare, learn, district, register)
 
 
 def create_app(folder: Path, access: Access) -> Flask:
@@ -70,6 +72,7 @@ def running(folder: Path, access: Access, port: int | None = None) -> Iterator[s
 def _menu() -> list[tuple[str, str, str]]:
     return [
         ("/", "surveys", _("Surveys")),
+        ("/district/", "district", _("District")),
         ("/plan", "plan", _("Plan")),
         ("/live/", "live", _("Live")),
         ("/compare", "compare", _("Compare")),

@@ -8,6 +8,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
+from cocoascout.web.district import join_district
 from cocoascout.web.job_queue import Job, Task
 from cocoascout.web.learnt_models import LearntModels
 from cocoascout.web.library import Library, SavedSurvey
@@ -39,6 +40,7 @@ def perform(home: Path, job: Job, progress: Progress) -> None:
             raise UserError("{path} cannot be found. Check the name, or plug the card in.", path=flight)
         if job.task == Task.SURVEY or not _check(entry, flight, model, progress).advice or job.task == Task.DEMO:
             _survey(entry, flight, model, progress)
+            join_district(Library(home), entry)
 
 
 def read_check(entry: SavedSurvey) -> FlightAdvice | None:

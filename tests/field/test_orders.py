@@ -107,7 +107,7 @@ def test_written_orders_never_outlive_their_verdicts(tmp_path):
 def test_orders_too_many_to_redraw_are_deleted_rather_than_left_out_of_date(tmp_path, monkeypatch):
     monkeypatch.setattr("cocoascout.results.outputs.MAX_ORDERS_REDRAWN", 1)
     evidence = make_evidence()
-    last = confirmed(tmp_path, evidence, [WEST, EAST]).suspects[-1]
+    last = confirmed(tmp_path, evidence, [WEST, EAST], which=slice(2)).suspects[-1]
     assert write_orders(tmp_path)[1].exists()
     say(ResultsFolder(tmp_path), last.id, Action.REJECTED)
     assert len(work_orders(ResultsFolder(tmp_path).findings)) == 2

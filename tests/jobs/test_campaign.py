@@ -108,7 +108,7 @@ def test_finished_flights_are_not_redone_and_new_verdicts_show(flights, campaign
     suspect = features(out / "again" / "suspects.geojson")[0]
     ResultsFolder(out / "again").record_verdicts([Verdict(suspect["properties"]["id"], Action.CONFIRMED)])
     (out / "elsewhere" / "survey.sqlite").write_bytes(b"damaged" * 100)
-    result = run("campaign", cards, "--out", out)
+    result = run("campaign", cards, "--out", out, fails=True)
     assert "Surveying" not in result.stderr
     assert "\n1 confirmed" in result.stdout
     assert f"elsewhere failed: {out / 'elsewhere' / 'survey.sqlite'} is damaged" in result.stderr

@@ -41,7 +41,7 @@ def imported(folder, *lines, name="sheet.csv"):
     """Record a sheet with these lines."""
     path = folder.path.parent / name
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return folder.record_verdicts(read_verdict_sheet(path).verdicts)
+    return folder.record_sheet(read_verdict_sheet(path))
 
 
 def told(messages):

@@ -38,7 +38,7 @@ def test_an_outline_grows_for_up_to_twenty_more_trees_and_the_order_says_so(fold
     assert f"{small} has grown from {shown.area_m2:.0f} m²" in page.read_text(encoding="utf-8")
     say(folder, small, Action.CONFIRMED, trees=3)
     assert folder.findings.places[small].outline == shown.outline
-    assert "has grown" not in page.read_text(encoding="utf-8")
+    assert "has grown" not in folder.write_orders()[1].read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("trees", [24, 150])

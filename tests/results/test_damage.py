@@ -88,9 +88,9 @@ def test_the_log_takes_no_edit(worked):
 
 
 def test_a_newer_format_or_kind_of_entry_is_refused(folder):
-    entry = LogEntry("felled")
+    entry = LogEntry("fumigated")
     execute(folder.path / LOGS[0], "INSERT INTO log VALUES (?, ?)", entry.id, entry.text)
-    with pytest.raises(UserError, match=r"newer cocoascout \(felled\)"):
+    with pytest.raises(UserError, match=r"newer cocoascout \(fumigated\)"):
         folder.redraw()
     execute(folder.path / LOGS[0], "PRAGMA user_version = 99")
     with pytest.raises(UserError, match="written by a newer"):

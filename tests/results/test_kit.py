@@ -48,10 +48,10 @@ def test_spots_are_repeatable_and_on_judged_unflagged_farmland(tmp_path):
 @pytest.mark.parametrize("language", ["en", "fr"])
 def test_the_blank_sheet_comes_back_filled_in_and_measures_misses(folder, language):
     with speaking(language):
-        page, gpx, kml, sheet = folder.make_kit(KitOptions(spots=2))
+        _imagery, page, gpx, kml, _form, sheet = folder.make_kit(KitOptions(spots=2))
     missed = folder.findings.spots[0].id
     book = openpyxl.load_workbook(sheet)
-    yes, no = book.active.data_validations.dataValidation[0].formula1.strip('"').split(",")
+    yes, no, *_ = book.active.data_validations.dataValidation[0].formula1.strip('"').split(",")
     rows = list(book.active.iter_rows(min_row=2))
     assert listed(page) == listed(gpx) == listed(kml) == [row[1].value for row in rows]
     for row in rows:
@@ -88,13 +88,13 @@ def test_the_printed_list_can_hold_only_what_the_desk_sent(tmp_path, open_page):
     folder = surveyed(tmp_path, EVIDENCE, [make_plot(AWKWARD_NAME)])
     undone, sent, _ = (suspect.id for suspect in folder.findings.suspects)
     folder.record_verdicts([Verdict(undone, Action.SENT), Verdict(sent, Action.SENT), Verdict(undone, Action.UNDONE)])
-    path = folder.make_kit(KitOptions(spots=0, only_sent=True))[0]
+    path = folder.make_kit(KitOptions(spots=0, only_sent=True))[1]
     assert listed(path) == [sent]
     assert AWKWARD_NAME in open_page(path.as_uri()).inner_text("table")
 
 
 def test_a_kit_holds_as_many_spot_checks_as_were_last_asked_for(folder, ids):
-    five, two = (set(listed(folder.make_kit(KitOptions(spots))[0])) - set(ids) for spots in (5, 2))
+    five, two = (set(listed(folder.make_kit(KitOptions(spots))[1])) - set(ids) for spots in (5, 2))
     assert (len(five), len(two), two < five) == (5, 2, True)
 
 

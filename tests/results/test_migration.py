@@ -38,6 +38,11 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.path.rglob("*") if path.is_file()}
 
 
+def assert_ordered_as_before(result, tmp_path):
+    before = json.loads((tmp_path / "orders.json").read_bytes())
+    assert [{name: order[name] for name in before[0]} for order in json.loads(result.stdout)] == before
+
+
 def test_it_is_read_with_nothing_written(old):
     before = contents(old)
     findings = api.open_results(old.path)
@@ -49,7 +54,7 @@ def test_statuses_hectares_and_orders_stay_and_counts_that_do_not_fit_are_listed
     totals, suspects = summary(old), features(old.path / "suspects.geojson")
     zones, database = features(old.path / "zones.geojson"), (old.path / "field.sqlite").read_bytes()
     result = run("orders", old.path, "--json")
-    assert json.loads(result.stdout) == json.loads((tmp_path / "orders.json").read_bytes())
+    assert_ordered_as_before(result, tmp_path)
     now = summary(old)
     for before, after in zip(totals.pop("plots"), now["plots"], strict=True):
         assert before.items() <= after.items()
@@ -79,6 +84,7 @@ def test_the_web_app_opens_it_whole(old, tmp_path):
     at_survey, place = f"/surveys/{old.path.parent.name}/", at(old.findings, -30, 30)
     for page in ("", "map", "review.json", "scouts", "orders", "details", "kit/list.html"):
         assert client.get(at_survey + page).status_code == 200
+    client.post(at_survey + "orders")
     assert "Ferme de Bouaflé" in client.get(at_survey + "orders/sheets").text
     page = client.get(f"{at_survey}places/{place.id}").text
     assert all(text in page for text in ("près du puits", "scout-1", "score 91/100", "Sent to a scout"))
@@ -123,7 +129,7 @@ def test_its_damage_is_mended_or_named(run, old, tmp_path):
     with closing(sqlite3.connect(old.path / "field.sqlite")) as db, db:
         db.execute("UPDATE places SET outline = x'00' WHERE origin != 'spot'")
     sound = shutil.copytree(old.path, tmp_path / "mended")
-    assert json.loads(run("orders", sound, "--json").stdout) == json.loads((tmp_path / "orders.json").read_bytes())
+    assert_ordered_as_before(run("orders", sound, "--json"), tmp_path)
     with closing(sqlite3.connect(old.path / "field.sqlite")) as db, db:
         db.execute("UPDATE plots SET shape = x'00'")
     assert "field.sqlite is damaged" in run("orders", old.path, fails=True).stderr

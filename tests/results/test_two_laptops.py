@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 
 import shapely
@@ -14,9 +15,10 @@ from cocoascout.core.errors import UserError
 from cocoascout.field.findings import assess
 from cocoascout.field.kit import KitOptions
 from cocoascout.field.log.events import Action
-from cocoascout.field.orders import work_orders
+from cocoascout.field.orders import orders_to_print, work_orders
 from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
+from cocoascout.field.work.ledger import Step
 from cocoascout.results.folder import ResultsFolder
 from tests.mapping.farms import degrees, features, make_evidence, make_plot, make_site, metres
 from tests.results.folders import imported, lat_lon, say, surveyed
@@ -46,6 +48,7 @@ class TwoLaptops(RuleBasedStateMachine):
         self.confirmations = set()
         self.entries = [set(), set()]
         self.sheets = []
+        self.frozen = {}
 
     def teardown(self):
         shutil.rmtree(self.scratch)
@@ -133,6 +136,28 @@ class TwoLaptops(RuleBasedStateMachine):
             with suppress(UserError):  # nothing is left to visit
                 folder.make_kit(KitOptions(spots=1))
             folder.write_orders()
+        issued = folder.record.digest
+        assert [order.to_json() for order in folder.issue_orders()] == [
+            o.to_json() for o in work_orders(folder.findings)
+        ]
+        assert folder.record.digest == issued
+
+    @rule(laptop=laptops, pick=picks, step=st.sampled_from(["felled", *Step]), is_withdrawn=st.booleans())
+    def report_work(self, laptop, pick, step, is_withdrawn):
+        folder = self.folder(laptop)
+        folder.issue_orders()
+        if numbers := list(folder.record.orders):
+            receipt = imported(folder, "id,verdict", f"{numbers[pick % len(numbers)]},{step}")
+            for number in receipt.work:
+                assert folder.record.orders[number].done(Step(step))
+                if is_withdrawn:
+                    assert folder.withdraw_work(number).step == step
+
+    @rule(laptop=laptops, pick=picks, action=st.sampled_from([Action.UNSURE, Action.NOT_FOUND]))
+    def come_back_with_no_verdict(self, laptop, pick, action):
+        place, before = self.place(laptop, pick), self.to_fell(laptop)
+        say(self.folder(laptop), place.id, action)
+        assert self.to_fell(laptop).keys() == before.keys() - ({place.id} if action == Action.UNSURE else set())
 
     @rule(laptop=laptops, name=st.sampled_from(["field.sqlite", "field-copy.sqlite"]))
     def lose_a_copy_of_the_log(self, laptop, name):
@@ -156,6 +181,7 @@ class TwoLaptops(RuleBasedStateMachine):
         assert one.record.digest == other.record.digest
         states = [self.state(assess(flight(0), folder.record), decided=True) for folder in (one, other)]
         assert states[0] == states[1]
+        assert self.orders(one) == self.orders(other)
         for folder in (one, other):
             shutil.rmtree(folder.path)
 
@@ -174,7 +200,7 @@ class TwoLaptops(RuleBasedStateMachine):
         for laptop in (0, 1):
             findings = self.folder(laptop).findings
             for order in work_orders(findings):
-                for outbreak in order.outbreaks:
+                for outbreak in (findings.places[outbreak.id] for outbreak in order.outbreaks):
                     assert outbreak.verdict.note in self.confirmations & self.notes[laptop]
                     assert {event.action for event in outbreak.record.standing} & {"rejected", "reopened"} == set()
                 reach_m = shapely.union_all([metres(outbreak.outline) for outbreak in order.outbreaks])
@@ -188,7 +214,28 @@ class TwoLaptops(RuleBasedStateMachine):
             assert drawn == [suspect.properties() for suspect in assess(folder.evidence, folder.record).suspects]
             for page in folder.path.glob("orders-*.html"):
                 named = {name for name in folder.findings.places if name in page.read_text(encoding="utf-8")}
-                assert named == self.to_fell(laptop).keys()
+                assert named == {
+                    outbreak.id for order in orders_to_print(folder.findings) for outbreak in order.outbreaks
+                }
+                assert named <= self.to_fell(laptop).keys()
+
+    @invariant()
+    def no_ground_is_on_two_orders_and_none_changes_unless_it_is_amended(self):
+        for laptop in (0, 1):
+            folder = self.folder(laptop)
+            live = [order.version for order in folder.record.orders.values() if not order.is_cancelled]
+            felled = [
+                order.version for order in folder.record.orders.values() if order.felling and not order.is_cancelled
+            ]
+            for orders in (live, felled + work_orders(folder.findings)):
+                assert not any(one.shares_ground_with(other) for one, other in combinations(orders, 2))
+            for issued in folder.record.orders.values():
+                for entry_id, version in issued.versions.items():
+                    assert self.frozen.setdefault(entry_id, version.to_json()) == version.to_json()
+
+    @staticmethod
+    def orders(folder):
+        return {number: order.order.to_json() for number, order in folder.record.orders.items()}
 
     def to_fell(self, laptop):
         return {suspect.id: suspect.outline for suspect in self.folder(laptop).findings.suspects if suspect.is_ordered}

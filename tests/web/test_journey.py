@@ -48,6 +48,8 @@ def test_from_a_folder_to_a_printed_order_in_french(url, open_page, farm, librar
     page.add_init_script("window.print = () => (top.printed = location.href)")
     page.get_by_role("link", name="Ordres").click()
     expect(page.get_by_role("heading", name="Bouaflé 1")).to_be_visible()
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Émettre les ordres").click()
     page.get_by_role("button", name="Imprimer").click()
     page.goto(page.wait_for_function("() => window.printed").json_value())
     for text in ("Ordre de travaux", "Bouaflé 1", "Ferme N'Guessan", sent):

@@ -35,9 +35,13 @@ def test_a_flight_alone_gives_no_order_and_a_rejection_removes_its_hectares(clie
     sheet = "id;verdict\n" + "".join(f"{name};confirmé\n" for name in farm.ids[:2])
     assert client.post(at + "sheet", data={"sheet": as_file(sheet, "v.csv")}).json["say"] == "Verdicts recorded: 2."
     both_ha = summary(entry)["confirmed_hectares"]["removal"]
+    assert client.get(at + "orders/sheets").status_code == 404
+    client.post(at + "orders")
     assert farm.ids[1] in client.get(at + "orders/sheets").text
     assert "reversed" in client.post(at + "verdict", data={"id": farm.ids[1], "action": "rejected"}).json["say"]
     assert 0 < summary(entry)["confirmed_hectares"]["removal"] < both_ha
+    assert client.get(at + "orders/sheets").status_code == 404
+    assert "is amended" in client.post(at + "orders").json["say"]
     assert farm.ids[1] not in client.get(at + "orders/sheets").text
     assert b"<wpt" in client.get(at + "orders/corners").data
 
@@ -146,6 +150,7 @@ def test_every_link_works_and_typed_text_stays_text(client, entry, farm):
     client.post(at + "name", data={"name": MARKUP})
     client.post(at + "kit", data={"spots": "2"})
     client.post(at + "verdict", data={"id": farm.ids[0], "action": "confirmed", "note": MARKUP, "scout": MARKUP})
+    client.post(at + "orders")
     assert summary(entry)["name"] == MARKUP
     seen, waiting = set(), ["/"]
     while waiting:
@@ -214,6 +219,7 @@ def test_a_verdict_that_waits_for_a_survey_publishes_the_new_evidence(client, en
 def test_looking_writes_nothing_and_an_old_backup_takes_no_verdict_away(client, entry, farm):
     at, backup = f"/surveys/{entry.id}/", (entry.results / "field.sqlite").read_bytes()
     client.post(at + "verdict", data={"id": farm.ids[0], "action": "confirmed"})
+    client.post(at + "orders")
     before = set(entry.results.iterdir())
     for page in ("orders/sheets", "orders/corners", "files/map-to-share.html"):
         assert client.get(at + page).status_code == 200
@@ -221,7 +227,7 @@ def test_looking_writes_nothing_and_an_old_backup_takes_no_verdict_away(client, 
     (entry.results / "field.sqlite").write_bytes(backup)
     page = client.get(at + "orders").text
     assert "restored from its second copy" in page
-    assert "to fell" in page
+    assert "Issued" in page
 
 
 def test_the_scouts_page_tells_when_the_kit_lacks_a_suspect(client, entry, farm):

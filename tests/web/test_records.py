@@ -93,6 +93,7 @@ def test_a_held_order_is_explained_and_can_be_accepted(client, folder, at, ids):
     assert client.get(at + "orders/sheets").status_code == 404
     assert client.post(f"{at}places/{ids[1]}/accept", data={"seen": "earlier"}).status_code == 400
     client.post(f"{at}places/{ids[1]}/accept")
+    client.post(at + "orders")
     assert "has grown from" in client.get(at + "orders/sheets").text
 
 
@@ -116,4 +117,5 @@ def test_orders_are_printed_from_a_folder_whose_survey_is_damaged(client, folder
     (folder.path / "survey.sqlite").write_bytes(b"damaged" * 100)
     assert "can still be printed" in client.get(at).text
     assert "survey.sqlite is damaged" in client.get(at + "orders").text
+    client.post(at + "orders")
     assert ids[0] in client.get(at + "orders/sheets").text

@@ -22,11 +22,11 @@ def command(before: Path, after: Path, out: Path, ignore_dates: bool, as_json: b
     from cocoascout.mapping.compare.words import describe
 
     with progress_bars() as progress:
-        comparison = run_compare(before, after, out, ignore_dates=ignore_dates, progress=progress)
+        comparison, audits = run_compare(before, after, out, ignore_dates=ignore_dates, progress=progress)
     if as_json:
-        print_json(summary(comparison))
+        print_json(summary(comparison) | {"orders": [audit.row() for audit in audits]})
     else:
-        click.echo("\n".join(describe(comparison)))
+        click.echo("\n".join([*describe(comparison), *(str(audit.line) for audit in audits)]))
     for message in comparison.notes:
         note(message)
     note(_("Map: {path}", path=out / MAP_FILE))

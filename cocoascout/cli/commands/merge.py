@@ -13,11 +13,12 @@ def command(results: Path, other: Path) -> None:
     """Add to DIR all that people entered in another copy of it.
 
     OTHER is that copy's folder, or its field.sqlite, and is not changed. Where the two contradict each other, the
-    places are listed, and nothing is felled there until each gets a new verdict.
+    places are listed, and nothing is felled there until each gets a new verdict. Of two orders for the same ground,
+    the later is cancelled. A campaign's folder takes another's, or one survey's, and gains any flight it lacks.
     """
     from cocoascout.cli.results_report import report_change
-    from cocoascout.results.folder import ResultsFolder
+    from cocoascout.jobs.field_work import working_in
 
-    folder = ResultsFolder(results)
-    note(_("Entries added: {count}.", count=folder.merge(other)))
+    with working_in(results) as folder:
+        note(_("Entries added: {count}.", count=folder.merge(other)))
     report_change(folder)

@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 @click.option("--no-names", is_flag=True, help="Also write map-to-share.html, which holds no names.")
 @column_options
 def command(results: Path, plots: Path | None, rules: Path | None, no_names: bool, plot_columns: "PlotColumns") -> None:
-    """Draw a survey's map and exports again, without the flight. Verdicts are kept."""
+    """Draw a survey's map and exports again, without the flight. Verdicts are kept.
+
+    DIR may also be a campaign's folder, or any folder of results folders, which then becomes a district.
+    """
     from cocoascout.cli.results_report import report_change
+    from cocoascout.jobs.field_work import open_folder
     from cocoascout.readers.plot_files import read_plots
     from cocoascout.readers.rules_file import read_rules
-    from cocoascout.results.folder import ResultsFolder
     from cocoascout.results.outputs import MAP_FILE, SHARED_MAP_FILE
 
-    folder = ResultsFolder(results)
+    folder = open_folder(results)
     new_plots, new_rules = read_plots(plots, plot_columns) if plots else None, read_rules(rules) if rules else None
     folder.redraw(plots=new_plots, rules=new_rules, shared=no_names)
     for message in new_plots.notes if new_plots else ():

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cocoascout.cli.card_options import card_options
-from cocoascout.cli.console import EXISTING, EXISTING_FILE, NEW_FOLDER, progress_bars
+from cocoascout.cli.console import EXISTING, EXISTING_FILE, EXISTING_FOLDER, NEW_FOLDER, progress_bars
 from cocoascout.cli.plot_options import column_options
 from cocoascout.missions.options import CardOptions
 
@@ -16,6 +16,9 @@ from cocoascout.missions.options import CardOptions
 @click.option("--plots", type=EXISTING, help="The plots: a table, GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.")
 @click.option("--model", default="canopy", metavar="NAME_OR_DIR", help="A built-in model, or a model folder.")
 @click.option("--rules", type=EXISTING_FILE, help="A TOML file of removal and cordon distances.")
+@click.option(
+    "--previous", type=EXISTING_FOLDER, help="An earlier survey of this ground. Its ids, verdicts and orders carry on."
+)
 @click.option("--name", help="The title of the map and the papers.  [default: the flight's folder]")
 @column_options
 @card_options

@@ -1,10 +1,8 @@
 """Records verdicts together: a sheet, or what one page sent. If one is refused, none is kept."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import shapely
 
@@ -12,9 +10,11 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
+from cocoascout.field.causes import names_another_cause
 from cocoascout.field.log.draft import Draft
-from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, VERDICTS, Action, Event, Origin
+from cocoascout.field.log.events import DESK_DECISIONS, DRAWINGS, VERDICTS, VISITS, Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
+from cocoascout.field.log.receipt import Receipt, naming
 from cocoascout.field.log.record import FAR_M
 from cocoascout.field.log.repeats import (
     earlier_event,
@@ -28,48 +28,14 @@ from cocoascout.field.log.verdicts import Approval, Verdict, check_values, check
 from cocoascout.field.shapes import METRE_DEG, distance_m
 
 SAME_TREE_M = 1.0
-OTHER_CAUSES = re.compile("mirid|capsid|drought|secheresse|shade|ombrage|borer|foreur|blackpod|pourriture|loranthus")
-"""In a folded note, any of these explains why trees are sick without swollen shoot."""
-
-
-@dataclass
-class Receipt:
-    recorded: list[str] = field(default_factory=list)
-    """The id of the place, for each verdict that was added to the log."""
-    repeated: int = 0
-    """Verdicts that were already on record, and changed nothing."""
-    overturned: list[str] = field(default_factory=list)
-    """Places whose verdict from the ground was reversed."""
-    new_ids: list[str] = field(default_factory=list)
-    warnings: list[Message] = field(default_factory=list)
-
-    def messages(self) -> list[Message]:
-        said = [Message("Verdicts recorded: {count}.", count=len(self.recorded))]
-        if self.repeated:
-            said.append(Message("Already on record: {count}.", count=self.repeated))
-        if self.new_ids:
-            said.append(Message("New places: {ids}.", ids=", ".join(self.new_ids)))
-        if self.overturned:
-            said.append(Message("An earlier verdict was reversed for: {ids}.", ids=", ".join(self.overturned)))
-        return said + self.warnings
 
 
 def record_batch(draft: Draft, evidence: Evidence, verdicts: Sequence[Verdict]) -> Receipt:
     batch = _Batch(draft, evidence, verdicts)
     for verdict in batch.verdicts:
-        with _naming(verdict):
+        with naming(verdict.row):
             batch.take(verdict)
     return batch.receipt
-
-
-@contextmanager
-def _naming(verdict: Verdict) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        if verdict.row is None:
-            raise
-        raise UserError("{where}: {why} Nothing was recorded.", where=verdict.row.where, why=error.message) from error
 
 
 class _Batch:
@@ -84,7 +50,7 @@ class _Batch:
         for place in draft.places.values():
             for event in place.events:
                 self._index(place, event)
-        kept = [v for v in self.verdicts if v.action in VERDICTS and v.approval == Approval.GIVEN_OR_NOT_NEEDED]
+        kept = [v for v in self.verdicts if v.action in VISITS and v.approval == Approval.GIVEN_OR_NOT_NEEDED]
         self._last_word = {self._folded_id(verdict): verdict for verdict in kept}
         """Each place's last verdict in the batch."""
         self._finds_left_out = [
@@ -94,34 +60,50 @@ class _Batch:
         ]
 
     def take(self, verdict: Verdict) -> None:
+        if verdict.approval == Approval.MOVED:
+            self._withdraw_elsewhere(verdict, None)
+            return
         if verdict.approval != Approval.GIVEN_OR_NOT_NEEDED or verdict.submission in self.draft.struck:
             self._leave_out_unapproved(verdict)
             return
         check_values(verdict)
         place = self._place_of(verdict)
         if place is None:
+            self._withdraw_elsewhere(verdict, None)
             place = self._add(verdict, first_event(self.draft, self.evidence, verdict), None)
             self.receipt.new_ids.append(place.id)
-            return
+        else:
+            self._take_for(verdict, place)
+        if verdict.row:
+            self.receipt.places[verdict.row] = place.id
+
+    def _take_for(self, verdict: Verdict, place: PlaceRecord) -> None:
         self._check_one_answer(verdict, place)
         if self._is_old(verdict, place):
             return
+        self._withdraw_elsewhere(verdict, place)
+        place = self.draft.find(place.id)
         event = next_event(self.draft, self.evidence, verdict, place)
-        if verdict.row and verdict.action in VERDICTS and is_from_an_earlier_visit(verdict, place, self.draft.today):
+        if verdict.row and verdict.action in VISITS and is_from_an_earlier_visit(verdict, place, self.draft.today):
             self._warn(verdict, Message("{id} was visited again later, so that verdict stands.", id=place.id))
             event = replace(event, is_outdated=True, supersedes=(), despite=())
-        elif place.verdict and event.action in VERDICTS and place.verdict.action != event.action:
+        elif place.verdict and event.action == Action.NOT_FOUND:
+            self._warn(verdict, Message("{id} was not found, and keeps its earlier verdict.", id=place.id))
+        elif place.verdict and event.action in VISITS and place.verdict.action != event.action:
             self.receipt.overturned.append(place.id)
         elif place.verdict and (moved_m := distance_m(place.verdict.outline, event.outline)) > FAR_M:
             self._warn(verdict, Message("{id} has moved {metres} m.", id=place.id, metres=round(moved_m)))
         self._add(verdict, event, place)
 
-    def _add(self, verdict: Verdict, event: Event, place: PlaceRecord | None) -> PlaceRecord:
-        for other in self._holders(verdict):  # the submission was edited to name another place
-            is_elsewhere = place is None or other.id != place.id
+    def _withdraw_elsewhere(self, verdict: Verdict, place: PlaceRecord | None) -> None:
+        """For a submission that was edited to name another place, or to say that this one was not found."""
+        for other in self._holders(verdict):
+            is_elsewhere = place is None or other.id != place.id or verdict.action == Action.NOT_FOUND
             if is_elsewhere and (ids := _ids_from(verdict, other)):
                 self.draft.strike(ids, [other])
                 self._warn(verdict, Message("Its verdict on {id} is withdrawn.", id=other.id))
+
+    def _add(self, verdict: Verdict, event: Event, place: PlaceRecord | None) -> PlaceRecord:
         place = self.draft.add(event, place)
         self._index(place, event)
         self.receipt.recorded.append(place.id)
@@ -175,10 +157,9 @@ class _Batch:
         return True
 
     def _leave_out_unapproved(self, verdict: Verdict) -> None:
+        self._warn(verdict, verdict.approval.why_left_out)
         if verdict.approval == Approval.ON_HOLD:
-            self._warn(verdict, Message("Left out: it is on hold, or has issues, in Kobo or ODK."))
             return
-        self._warn(verdict, Message("Left out: it was not approved in Kobo or ODK."))
         # Format 2 kept no submission's id, so what it made of this row is known only by its words.
         migrated = {
             event.id: place
@@ -205,7 +186,11 @@ class _Batch:
     def _index(self, place: PlaceRecord, event: Event) -> None:
         if event.submission:
             self._submitted[event.submission].add(place.id)
-        if place.origin in (Origin.SCOUT, Origin.DESK) and event.action in (Action.CONFIRMED, Action.ADDED):
+        if place.origin in (Origin.SCOUT, Origin.DESK) and event.action in (
+            Action.CONFIRMED,
+            Action.UNSURE,
+            Action.ADDED,
+        ):
             spot = shapely.Point(event.lonlat) if event.lonlat else event.outline.centroid
             self._unlisted[place.origin, *_square(spot)].append((fold(place.id), spot))
 
@@ -217,7 +202,7 @@ class _Batch:
 
     def _near(self, verdict: Verdict) -> str:
         """The folded id of the place that was given at the same spot before, or nothing."""
-        spot = shapely.Point(verdict.lonlat) if verdict.lonlat else verdict.outline and verdict.outline.centroid
+        spot = verdict.spot
         if not spot or not spot.is_valid:
             return ""
         origin = Origin.DESK if verdict.action == Action.ADDED else Origin.SCOUT
@@ -227,12 +212,11 @@ class _Batch:
         return near[-1] if near else ""
 
     def _warn(self, verdict: Verdict, message: Message) -> None:
-        located = verdict.row and Message("{where}: {what}", where=verdict.row.where, what=message)
-        self.receipt.warnings.append(located or message)
+        self.receipt.warn(verdict.row, message)
 
 
 def _has_unexplained_sick_trees(verdict: Verdict) -> bool:
-    is_explained = verdict.cause or OTHER_CAUSES.search(fold(verdict.note))
+    is_explained = verdict.cause or names_another_cause(verdict.note)
     return verdict.action == Action.REJECTED and bool(verdict.trees) and not is_explained
 
 

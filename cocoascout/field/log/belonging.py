@@ -11,7 +11,8 @@ from cocoascout.field.sites import extent
 def is_of_another_farm(record: FieldRecord, evidence: Evidence) -> bool:
     """The databases can be deleted or copied apart. Another survey's verdicts serve if they are on the same ground."""
     prefix = prefix_of(evidence.survey_id)
-    others = [place for name, place in record.places.items() if place.is_touched and not name.startswith(prefix)]
+    known = (prefix, *record.earlier_margins_m)
+    others = [place for name, place in record.places.items() if place.is_touched and not name.startswith(known)]
     if not others or not evidence.sites:
         return False
     outlines = [place.last_outline for place in others]

@@ -10,11 +10,11 @@ from cocoascout.core.days import day_of
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.tables import fold
-from cocoascout.field.ids import new_id
+from cocoascout.field.ids import new_id, prefix_of
 from cocoascout.field.log.entries import LogEntry, standing
 from cocoascout.field.log.events import Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
-from cocoascout.field.log.record import EntryKind, FieldRecord, rules_data, struck_among
+from cocoascout.field.log.record import EntryKind, FieldRecord, struck_among
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
@@ -22,8 +22,10 @@ from cocoascout.field.shapes import Shape
 
 
 class Draft:
-    def __init__(self, record: FieldRecord) -> None:
+    def __init__(self, record: FieldRecord, survey_id: str = "") -> None:
         self.record = record
+        self.prefix = prefix_of(survey_id) if survey_id else ""
+        """The letters of the survey in which the entries are made, if it is known."""
         self.entries: list[LogEntry] = []
         self.places = dict(record.places)
         """With the draft's own events."""
@@ -63,7 +65,8 @@ class Draft:
     def add(self, event: Event, place: PlaceRecord | None = None) -> PlaceRecord:
         """Returns the place as it then stands. Without one, it is new."""
         place = place or PlaceRecord(event.place)
-        entry = self._append(event.to_entry())
+        event = replace(event, survey="" if event.place.startswith(self.prefix) else self.prefix)
+        entry = self.append(event.to_entry())
         events = [*place.events, replace(event, id=entry.id, entered_s=entry.entered_s)]
         self.places[place.id] = replace(place, events=events, rivals=() if event.despite else place.rivals)
         self._taken.add(place.id)
@@ -72,7 +75,7 @@ class Draft:
 
     def strike(self, ids: Sequence[str], places: Sequence[PlaceRecord]) -> None:
         """Set aside a submission that was not approved. `places` are those that hold its events."""
-        self._append(LogEntry(EntryKind.NOT_APPROVED.value, data={"strikes": list(ids)}))
+        self.append(LogEntry(EntryKind.NOT_APPROVED.value, data={"strikes": list(ids)}))
         self.struck |= set(ids)
         self.places |= {place.id: replace(place, struck=struck_among(place.events, self.struck)) for place in places}
 
@@ -95,14 +98,14 @@ class Draft:
         if plots is not None and (plots or self.record.plots or self.record.disputes):
             self._set(EntryKind.PLOTS, Register.of(plots).to_data())
         if rules is not None:
-            self._set(EntryKind.RULES, rules_data(rules))
+            self._set(EntryKind.RULES, rules.to_data())
 
     def _set(self, kind: EntryKind, data: Mapping[str, Any]) -> None:
         earlier = standing([*self.record.log, *self.entries], kind)
         if not earlier or any(entry.data != data for entry in earlier):
-            self._append(LogEntry(kind.value, data=data, supersedes=tuple(entry.id for entry in earlier)))
+            self.append(LogEntry(kind.value, data=data, supersedes=tuple(entry.id for entry in earlier)))
 
-    def _append(self, entry: LogEntry) -> LogEntry:
+    def append(self, entry: LogEntry) -> LogEntry:
         self._sequence += 1
         self.entries.append(replace(entry, entered_s=time.time(), sequence=self._sequence, nonce=secrets.token_hex(8)))
         return self.entries[-1]

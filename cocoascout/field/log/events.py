@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import shapely
 
+from cocoascout.core.days import day_of
 from cocoascout.core.i18n import Message
+from cocoascout.field.ids import PREFIX_LENGTH
 from cocoascout.field.log.entries import LogEntry
 from cocoascout.field.shapes import Shape
 
@@ -16,6 +18,12 @@ class Action(StrEnum):
 
     CONFIRMED = "confirmed"
     REJECTED = "rejected"
+    UNSURE = "unsure"
+    """The scout saw the place and cannot say. It takes the place of an earlier verdict, and leaves the place open."""
+    NOT_FOUND = "not_found"
+    """The scout did not see the place, so it changes no verdict."""
+    WORSE = "worse"
+    """A later flight shows more than was rejected or dismissed, so the place is open again."""
     REOPENED = "reopened"
     """The scout's verdict is withdrawn."""
     DISMISSED = "dismissed"
@@ -35,10 +43,12 @@ class Action(StrEnum):
 
 VERDICTS = (Action.CONFIRMED, Action.REJECTED)
 """Only these come from the ground."""
+VISITS = (*VERDICTS, Action.UNSURE)
+LEFT_OPEN = (Action.UNSURE, Action.NOT_FOUND, Action.WORSE)
 RULINGS = (*VERDICTS, Action.REOPENED)
 DESK_DECISIONS = (Action.DISMISSED, Action.SENT, Action.UNDONE)
 DRAWINGS = (Action.REDRAWN, Action.ADDED)
-DECIDING = (*RULINGS, *DESK_DECISIONS, *DRAWINGS)
+DECIDING = (*RULINGS, *LEFT_OPEN, *DESK_DECISIONS, *DRAWINGS)
 """These change a place's status or outline."""
 
 
@@ -112,6 +122,8 @@ class Event:
     """It comes from format 2, and its order may be signed already."""
     despite: tuple[str, ...] = ()
     """Opposite verdicts on the same ground, under other ids, that the person was told of."""
+    survey: str = ""
+    """The letters of the survey in which it was entered, if they are not those of the place's id."""
     supersedes: tuple[str, ...] = ()
     id: str = ""
     entered_s: float = 0.0
@@ -119,6 +131,15 @@ class Event:
     @property
     def submission(self) -> str:
         return self.row.submission if self.row else ""
+
+    @property
+    def made_in(self) -> str:
+        return self.survey or self.place[:PREFIX_LENGTH]
+
+    @property
+    def day(self) -> str:
+        """Of the visit, or else of the entry."""
+        return self.visited or day_of(self.entered_s).isoformat()
 
     def shares_a_coordinate(self, lonlat: tuple[float, float] | None) -> bool:
         """Two GPS fixes hardly ever do, but a position and its correction often will."""
@@ -169,4 +190,4 @@ class Event:
         )
 
 
-_PLAIN_FIELDS = ("trees", "counted", "note", "cause", "photo", "is_outdated", "is_migrated")
+_PLAIN_FIELDS = ("trees", "counted", "note", "cause", "photo", "is_outdated", "is_migrated", "survey")

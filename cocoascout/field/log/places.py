@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from cocoascout.field.log.events import DECIDING, DESK_DECISIONS, DRAWINGS, RULINGS, VERDICTS, Action, Event, Origin
+from cocoascout.field.log.events import (
+    DECIDING,
+    DESK_DECISIONS,
+    DRAWINGS,
+    LEFT_OPEN,
+    RULINGS,
+    VERDICTS,
+    Action,
+    Event,
+    Origin,
+)
 from cocoascout.field.shapes import Shape, overlap
 
 SAME_OUTLINE = 0.9
@@ -32,7 +42,7 @@ class PlaceRecord:
         # Two laptops may each import one submission. Correcting it on either corrects both.
         corrected = {_submitted(event) for event in superseded.values()} - {None}
         uncorrected = [event for event in left if _submitted(event) not in corrected]
-        return uncorrected if any(event.action in RULINGS for event in uncorrected) else left
+        return uncorrected if any(event.action in (*RULINGS, *LEFT_OPEN) for event in uncorrected) else left
 
     def _superseded(self, later: Sequence[Event]) -> dict[str, Event]:
         """By id. The search goes on through struck events, to what they superseded."""
@@ -79,6 +89,11 @@ class PlaceRecord:
     def is_touched(self) -> bool:
         return any(event.action != Action.LISTED for event in self.events)
 
+    @property
+    def last_visit(self) -> Event | None:
+        """What a scout last said of it, even if that left it open."""
+        return self.verdict or next(reversed(self.standing_of([Action.UNSURE, Action.NOT_FOUND])), None)
+
     @cached_property
     def fixed_outline(self) -> Shape | None:
         """The outline, where a person and no longer the model decides it."""
@@ -115,7 +130,9 @@ class PlaceRecord:
     def superseded_by(self, action: Action) -> tuple[str, ...]:
         """What a new event would replace. The desk never replaces a scout's verdict, nor the withdrawal of one."""
         if action in RULINGS:
-            replaced = self.standing_of((*RULINGS, *DESK_DECISIONS))
+            replaced = self.standing_of((*RULINGS, *LEFT_OPEN, *DESK_DECISIONS))
+        elif action in (Action.UNSURE, Action.WORSE):
+            replaced = self.standing_of((*RULINGS, *LEFT_OPEN, Action.DISMISSED))
         elif action in DESK_DECISIONS:
             replaced = self.standing_of(DESK_DECISIONS)
         elif action in DRAWINGS:

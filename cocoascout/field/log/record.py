@@ -7,18 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
 
 import shapely
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
+from cocoascout.field.log.carried import Carried
 from cocoascout.field.log.entries import LogEntry, in_order, standing
 from cocoascout.field.log.events import Action, Event, Origin
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import METRE_DEG, Shape, overlap
+from cocoascout.field.work.ledger import ORDER_KINDS, IssuedOrder, replay_orders
 
 FAR_M = 30.0
 """A phone under trees is out by 10 m or so. Much beyond that, the scout stood somewhere else."""
@@ -32,6 +33,7 @@ class EntryKind(StrEnum):
     NAME = "name"
     PLOTS = "plots"
     RULES = "rules"
+    CARRIED = "carried"
     NOT_APPROVED = "not_approved"
     """Its `strikes` are the ids of a submission, and of any entries made from it that do not carry that id."""
 
@@ -50,6 +52,9 @@ class FieldRecord:
     """Oldest first."""
     model_outlines: Mapping[str, Shape] = field(default_factory=dict)
     """Every id that a model's suspect has had, with its last outline. An id is never given to other ground."""
+    orders: Mapping[str, IssuedOrder] = field(default_factory=dict)
+    """By number, oldest first. Some may be a neighbouring survey's."""
+    carried: Sequence[Carried] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "plots", Register.of(self.plots))
@@ -62,6 +67,15 @@ class FieldRecord:
     def taken_ids(self) -> set[str]:
         return {*self.model_outlines, *(entry.subject for entry in self.log)}
 
+    @cached_property
+    def earlier_margins_m(self) -> dict[str, float]:
+        """By the letters of each earlier survey, how far it may disagree with this one."""
+        return {prefix: carried.margin_m for carried in self.carried for prefix in carried.prefixes}
+
+    def is_earlier(self, event: Event) -> bool:
+        """Whether it is about what an earlier flight showed."""
+        return event.made_in in self.earlier_margins_m
+
     def with_model_outlines(self, outlines: Mapping[str, Shape]) -> "FieldRecord":
         return replace(self, model_outlines={**self.model_outlines, **outlines})
 
@@ -69,7 +83,7 @@ class FieldRecord:
 def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> FieldRecord:
     log = in_order(entries)
     actions = set(Action)
-    if unknown := {entry.kind for entry in log} - actions - set(EntryKind):
+    if unknown := {entry.kind for entry in log} - actions - set(EntryKind) - ORDER_KINDS:
         raise UserError("The log has entries of a newer cocoascout ({kind}). Update this one.", kind=min(unknown))
     refusals = [entry for entry in log if entry.kind == EntryKind.NOT_APPROVED]
     struck = frozenset(name for refusal in refusals for name in refusal.data["strikes"])
@@ -90,27 +104,20 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
         disputes.append(Message("Two copies were given different rules. Give the right rules again."))
     return FieldRecord(
         plots=Register.from_data(plots[-1].data) if plots else Register(),
-        rules=rules_from(rules[-1].data) if rules else Rules(),
+        rules=Rules.from_data(rules[-1].data) if rules else Rules(),
         name=names[-1].data["name"] if names else None,
         places=_with_rivals(places),
         disputes=disputes,
         struck=struck,
         log=log,
         model_outlines=model_outlines,
+        orders=replay_orders(log, struck),
+        carried=[Carried.from_data(entry.data) for entry in log if entry.kind == EntryKind.CARRIED],
     )
 
 
 def struck_among(events: Sequence[Event], struck: frozenset[str]) -> frozenset[str]:
     return frozenset(e.id for e in events if e.id in struck or e.submission in struck)
-
-
-def rules_data(rules: Rules) -> dict[str, Any]:
-    return rules.figures() | {"not_cocoa": rules.not_cocoa.wkb_hex}
-
-
-def rules_from(data: Mapping[str, Any]) -> Rules:
-    larger = tuple((step["from_trees"], step["removal_m"]) for step in data["larger"])
-    return Rules(**{**data, "larger": larger, "not_cocoa": shapely.from_wkb(data["not_cocoa"])})
 
 
 def _tell_apart(shared_id: str, events: Sequence[Event]) -> list[tuple[str, list[Event]]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from cocoascout.field.log.events import RULINGS, VERDICTS, Action, Event, Outlined
+from cocoascout.field.causes import cause_of
+from cocoascout.field.log.events import RULINGS, VISITS, Action, Event, Outlined
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.verdicts import Verdict, checked_outline
 
@@ -14,7 +15,7 @@ def repeats(verdict: Verdict, event: Event) -> bool:
         return False
     if event.is_migrated:  # format 2 kept no date, cause or outline, and not always the submitter
         return event.scout in ("", verdict.scout)
-    if (verdict.scout, verdict.cause, verdict.visited) != (event.scout, event.cause, event.visited):
+    if (verdict.scout, cause_of(verdict.cause), verdict.visited) != (event.scout, cause_of(event.cause), event.visited):
         return False
     if verdict.outline is not None and verdict.action == Action.CONFIRMED:
         return bool(checked_outline(verdict.outline) == event.outline)
@@ -30,14 +31,16 @@ def earlier_event(verdict: Verdict, place: PlaceRecord) -> Event | None:
     if repeated := _last_repeated(verdict, migrated + versions):
         return repeated
     # Editing a submission that has been corrected since does not bring it back.
-    was_corrected = bool(versions) and versions[-1].action in VERDICTS and versions[-1] not in place.standing
+    was_corrected = bool(versions) and versions[-1].action in VISITS and versions[-1] not in place.standing
     return versions[-1] if was_corrected else None
 
 
 def still_holds(earlier: Event, place: PlaceRecord) -> bool:
     """Whether recording it again would change nothing that matters."""
-    if earlier.action == Action.NOTED:
+    if earlier.action in (Action.NOTED, Action.NOT_FOUND):
         return True
+    if earlier.action == Action.UNSURE:
+        return place.verdict is None
     now = place.verdict
     if now is None or now.action != earlier.action or now.counted != earlier.counted:
         return False
@@ -57,7 +60,11 @@ def is_meant_again(verdict: Verdict, earlier: Event, place: PlaceRecord) -> bool
         # To settle a contradiction is to repeat one side of it, but not by importing that side's sheet again.
         files = {event.row.file for event in place.events if event.row and repeats(verdict, event)}
         return verdict.row.file not in files
-    later = [event for event in place.events[place.events.index(earlier) + 1 :] if event.action in RULINGS]
+    later = [
+        event
+        for event in place.events[place.events.index(earlier) + 1 :]
+        if event.action in (*RULINGS, Action.UNSURE, Action.WORSE)
+    ]
     return bool(later) and all(_is_same_sheet(verdict, event) for event in later)
 
 

@@ -8,10 +8,11 @@ import shapely
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
+from cocoascout.core.i18n import Message
 from cocoascout.field.boundaries import MAX_CROSSINGS, is_tangled
 from cocoascout.field.counts import enlarged, fit
 from cocoascout.field.log.draft import Draft
-from cocoascout.field.log.events import DRAWINGS, VERDICTS, Action, Event, Origin, Outlined, SheetRow
+from cocoascout.field.log.events import DRAWINGS, VISITS, Action, Event, Origin, Outlined, SheetRow
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FAR_M, FieldRecord
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, disc, distance_m, merged, tidy
@@ -26,6 +27,14 @@ class Approval(Enum):
     GIVEN_OR_NOT_NEEDED = auto()
     ON_HOLD = auto()
     REFUSED = auto()
+    MOVED = auto()
+    """It was edited to name a place of another survey."""
+
+    @property
+    def why_left_out(self) -> Message:
+        if self == Approval.ON_HOLD:
+            return Message("Left out: it is on hold, or has issues, in Kobo or ODK.")
+        return Message("Left out: it was not approved in Kobo or ODK.")
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,13 @@ class Verdict:
     """The place's state on the page that this was sent from."""
     row: SheetRow | None = None
     approval: Approval = Approval.GIVEN_OR_NOT_NEEDED
+    photos: tuple[str, ...] = ()
+    """The names of the files that came with its row."""
+
+    @property
+    def spot(self) -> Shape | None:
+        """Where a place without an id is."""
+        return shapely.Point(self.lonlat) if self.lonlat else self.outline and self.outline.centroid
 
     @property
     def submission(self) -> str:
@@ -70,7 +86,7 @@ def first_event(draft: Draft, evidence: Evidence, verdict: Verdict) -> Event:
         origin, outline, outlined = Origin.DESK, checked_outline(verdict.outline), Outlined.SHOWN
     elif verdict.action == Action.CONFIRMED and (walked := _walked(draft.record, verdict, verdict.lonlat)):
         origin, outline, outlined = Origin.SCOUT, walked, Outlined.WALKED
-    elif verdict.action == Action.CONFIRMED and verdict.lonlat:
+    elif verdict.action in (Action.CONFIRMED, Action.UNSURE) and verdict.lonlat:
         origin, outline, outlined = Origin.SCOUT, _circle(draft.record, verdict.lonlat, verdict.trees), Outlined.CIRCLE
     else:
         raise UserError("A place without an id must be confirmed, and have a latitude and a longitude.")
@@ -81,7 +97,7 @@ def first_event(draft: Draft, evidence: Evidence, verdict: Verdict) -> Event:
 
 def next_event(draft: Draft, evidence: Evidence, verdict: Verdict, place: PlaceRecord) -> Event:
     is_judged = bool(place.verdict or place.contested)
-    if is_judged and verdict.action not in (*VERDICTS, Action.REOPENED, Action.NOTED):
+    if is_judged and verdict.action not in (*VISITS, Action.NOT_FOUND, Action.REOPENED, Action.NOTED):
         raise UserError("A scout has judged {id}. Reopen it before changing it from the desk.", id=place.id)
     action = Action.UNDONE if verdict.action == Action.REOPENED and not is_judged else verdict.action
     event = _with_details(draft.event_on(place, action), verdict)
@@ -90,7 +106,7 @@ def next_event(draft: Draft, evidence: Evidence, verdict: Verdict, place: PlaceR
         if distance_m(outline, event.shown) > FAR_M:
             raise UserError("The new outline is far from {id}. Add it as a new suspect.", id=place.id)
         return replace(event, outline=outline)
-    if action not in (*VERDICTS, Action.REOPENED):
+    if action not in (*VISITS, Action.REOPENED):
         return event
     shown = _ground_visited(draft, place)
     event = replace(event, outline=shown, shown=shown, despite=tuple(rival.id for rival in place.rivals))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from cocoascout.core.evidence import Cover, Mosaic
 from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.i18n import in_each_language
 from cocoascout.field.outbreaks import deepest_point
 from cocoascout.field.shapes import Shape, collection, feature, polygons, to_degrees
 from cocoascout.mapping.compare.changes import Change, ComparedSurvey, Trend
@@ -19,7 +20,7 @@ from cocoascout.mapping.compare.register import Placed
 from cocoascout.mapping.compare.words import GROUNDS, OUTCOMES, TRENDS, Term
 from cocoascout.mapping.exports.data_files import as_json, flown_on
 from cocoascout.mapping.layers import corners_of, site_layers
-from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
+from cocoascout.mapping.map_page import STATIC, build_page
 from cocoascout.mapping.suspect_pictures import as_jpeg
 
 COMPARISON_FILE, MAP_FILE = "comparison.json", "map.html"

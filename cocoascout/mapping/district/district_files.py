@@ -1,18 +1,21 @@
 """Draws a district: its map, its table by plot and its data. `docs/campaigns.md` describes the fields."""
 
 from typing import Any
-from urllib.parse import quote
 
 import shapely
 
+from cocoascout.core.i18n import in_each_language
+from cocoascout.field.register import detail_cells, detail_columns
 from cocoascout.field.shapes import METRE_DEG, Shape, collection, feature, hectares, polygons
 from cocoascout.field.suspects import Status
-from cocoascout.field.zones import Kind
+from cocoascout.field.zones import WORK_KINDS, Kind
 from cocoascout.mapping.district.combine import District, PlotRow
 from cocoascout.mapping.district.counting_once import MergedOutbreak
-from cocoascout.mapping.exports.data_files import as_csv, as_json
+from cocoascout.mapping.district.report import REPORT_FILE, report_page
+from cocoascout.mapping.exports.data_files import as_csv, as_json, plot_hectares
+from cocoascout.mapping.exports.work_tables import WORK_TABLES, work_table
 from cocoascout.mapping.layers import corners_of
-from cocoascout.mapping.map_page import STATIC, build_page, in_each_language
+from cocoascout.mapping.map_page import STATIC, build_page
 
 VERSION = 1
 MAP_FILE, SUMMARY_FILE, TABLE_FILE = "map.html", "campaign.json", "plots.csv"
@@ -23,28 +26,37 @@ DRAWN_WITHIN_M = 0.5
 
 
 def district_files(district: District) -> dict[str, str]:
-    totals, table = summary(district), [_record(row) for row in district.rows]
+    table, accounts = [_record(row) for row in district.rows], district.accounts
+    plots = [row.areas.plot for row in district.rows]
+    listed = [record | {"register": dict(plot.details)} for record, plot in zip(table, plots)]
     return {
-        SUMMARY_FILE: as_json(totals | {"plots": table}, indent=1),
-        TABLE_FILE: _csv(table),
+        SUMMARY_FILE: as_json(summary(district) | {"plots": listed}, indent=1),
+        TABLE_FILE: plots_csv(district),
         "suspects.geojson": as_json(collection(map(_outbreak_feature, district.outbreaks))),
         "zones.geojson": as_json(collection(feature(zone.shape, zone.properties()) for zone in district.zones)),
-        MAP_FILE: build_page(
-            district.name, totals | _layers(district, table), [STATIC / "district.js"], [STATIC / "district.css"]
-        ),
+        MAP_FILE: district_map(district),
+        REPORT_FILE: report_page(district),
+        **{name: work_table(name, accounts) for name in WORK_TABLES},
     }
 
 
+def district_map(district: District) -> str:
+    data = summary(district) | _layers(district, [_record(row) for row in district.rows])
+    return build_page(district.name or "cocoascout", data, [STATIC / "district.js"], [STATIC / "district.css"])
+
+
 def summary(district: District) -> dict[str, Any]:
+    firm = [zone for zone in district.zones if zone.status == Status.CONFIRMED]
     return {
         "version": VERSION,
         "name": district.name,
         "simulated": any(flight.simulated for flight in district.flights),
-        "flights": len(district.flights),
+        "flights": sum(not flight.photographed.is_empty for flight in district.flights),
         "failed": [{"flight": name, "reason": str(reason)} for name, reason in district.failures.items()],
         "suspects": {s.value: sum(o.suspect.status == s for o in district.outbreaks) for s in COUNTED},
         "outside_plots": sum(outbreak.suspect.plot is None for outbreak in district.outbreaks),
         "hectares": {kind.value: hectares([z.shape for z in district.zones if z.kind == kind]) for kind in Kind},
+        "confirmed_hectares": {kind.value: hectares([z.shape for z in firm if z.kind == kind]) for kind in WORK_KINDS},
     }
 
 
@@ -55,14 +67,23 @@ def _record(row: PlotRow) -> dict[str, Any]:
         "flights": [flight.name for flight in row.flights],
         "flown": max((flight.flown for flight in row.flights if flight.flown), default=None),
         **{status.value: row.count(status) for status in COUNTED},
-        "area_ha": row.areas.area_ha,
-        **{f"{kind}_ha": area for kind, area in row.areas.hectares.items()},
+        **plot_hectares(row.areas),
+        "reached_by": list(row.reached_by),
+        "orders": [account.issued.number for account in row.accounts],
     }
 
 
-def _csv(table: list[dict[str, Any]]) -> str:
-    rows = [record | {"flights": " | ".join(record["flights"])} for record in table]
-    return as_csv(list(rows[0]) if rows else [], rows)
+def plots_csv(district: District) -> str:
+    table = [_record(row) for row in district.rows]
+    own = list(table[0]) if table else []
+    details = detail_columns((row.areas.plot for row in district.rows), own)
+    rows = (
+        record
+        | {name: " | ".join(record[name]) for name in ("flights", "reached_by", "orders")}
+        | detail_cells(row.areas.plot, details)
+        for record, row in zip(table, district.rows)
+    )
+    return as_csv([*own, *details.values()], rows)
 
 
 def _outbreak_feature(outbreak: MergedOutbreak) -> dict[str, Any]:
@@ -74,9 +95,7 @@ def _layers(district: District, table: list[dict[str, Any]]) -> dict[str, Any]:
     drawn = [zone for zone in district.zones if zone.kind in (Kind.UNSEEN, Kind.REMOVAL, Kind.OUTBREAK)]
     return {
         "failed": [[name, in_each_language(reason)] for name, reason in district.failures.items()],
-        "links": [
-            [flight.name, f"{quote(flight.name, errors='surrogateescape')}/{MAP_FILE}"] for flight in district.flights
-        ],
+        "links": [[flight.name, flight.link] for flight in district.flights],
         "plots": [
             record | {"rings": _rings(row.areas.plot.shape), "bounds": corners_of([row.areas.plot.shape])}
             for record, row in zip(table, district.rows)

@@ -25,7 +25,7 @@ SUSPECT_COLUMNS = {
     "area_m2": float,
     "plot": str,
     "trees": int,
-    **dict.fromkeys(("origin", "last_action", "note", "decision", "held"), str),
+    **dict.fromkeys(("origin", "last_action", "note", "decision", "held", "cause", "earlier"), str),
 }
 
 
@@ -66,6 +66,7 @@ def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         "to_settle": [
             *({"id": None, "reason": str(dispute), "held": True} for dispute in findings.disputes),
             *({"id": place.id, "reason": str(place.doubt), "held": place.is_held} for place in findings.in_doubt),
+            *({"id": None, "reason": str(notice), "held": True} for notice in findings.order_notices),
         ],
         "spot_checks": {"visited": len(visited), "diseased": sum(s.status == Status.CONFIRMED for s in visited)},
         "judged_ha": findings.judged_ha,

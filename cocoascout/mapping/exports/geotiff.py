@@ -23,7 +23,7 @@ def geotiffs(evidence: Evidence) -> dict[str, Callable[[], bytes]]:
         ending = ".tif" if number == 1 else f"-site-{number}.tif"
         files[f"scores{ending}"] = partial(_scores, site)
         if site.mosaic:
-            files[f"imagery{ending}"] = partial(_imagery, site, site.mosaic)
+            files[f"imagery{ending}"] = partial(imagery_geotiff, site, site.mosaic)
     return files
 
 
@@ -31,7 +31,7 @@ def _scores(site: Site) -> bytes:
     return _geotiff(site.frame, site.grid, site.score[None].astype(np.float32), nodata=np.nan, compress="deflate")
 
 
-def _imagery(site: Site, mosaic: Mosaic) -> bytes:
+def imagery_geotiff(site: Site, mosaic: Mosaic) -> bytes:
     photographed = (site.cover != Cover.NOT_PHOTOGRAPHED).astype(np.uint8)
     mask = cv2.resize(photographed, mosaic.grid.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).astype(bool)
     bands = np.moveaxis(from_jpeg(mosaic.jpeg), -1, 0)

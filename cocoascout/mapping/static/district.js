@@ -1,6 +1,6 @@
 // A district: one dot for each plot from afar, and boundaries and zones from close by.
 
-const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.95, LINKS = 2;
+const DETAIL_ZOOM = 15, ROWS_AT_A_TIME = 100, MOSTLY_JUDGED = 0.95, LINKS = 2, ROUNDING_HA = 1e-4;
 const COLOURS = {
   confirmed: Layers.styles.confirmed.colour,
   suspected: "#e8930c",
@@ -13,15 +13,17 @@ const [overview, detail] = [L.layerGroup(), L.layerGroup()];
 const view = { order: null, search: "", rows: ROWS_AT_A_TIME };
 const plain = (text) => text.normalize("NFD").replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
 
+const provisional = (all_ha, confirmed_ha) => Math.max(0, all_ha - confirmed_ha - ROUNDING_HA);
+
 // Ground that was not judged never looks healthy.
 function stateOf(plot) {
-  if (plot.confirmed) return "confirmed";
+  if (plot.confirmed || plot.confirmed_removal_ha) return "confirmed";
   if (plot.suspected || plot.outbreak_ha) return "suspected";
   return plot.area_ha && plot.unseen_ha < (1 - MOSTLY_JUDGED) * plot.area_ha ? "none" : "unseen";
 }
 
 function openLink(flight) {
-  return el("a", { className: "open", href: links.get(flight) }, _("Open the map of {flight}", { flight }));
+  return links.get(flight) && el("a", { className: "open", href: links.get(flight) }, _("Open the map of {flight}", { flight }));
 }
 
 function plotCard(plot) {
@@ -29,11 +31,12 @@ function plotCard(plot) {
     [_("Farmer"), plot.farmer],
     [_("Flown"), plot.flights.length ? plot.flown && day(plot.flown) : _("not yet")],
     [_("Area"), plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary")],
-    [_("Outbreaks"), plot.flights.length > 0 && _("{confirmed} confirmed, {suspected} to check", plot)],
-    ...["removal", "cordon", "replant", "unseen"].map((kind) => [
-      say(Layers.styles[kind].name),
-      plot[`${kind}_ha`] > 0 && `${hectares(plot[`${kind}_ha`])} ha`,
-    ]),
+    [_("Outbreaks"), plot.confirmed + plot.suspected > 0 && _("{confirmed} confirmed, {suspected} to check", plot)],
+    [_("Beside a confirmed outbreak"), plot.reached_by.join(", ")],
+    [_("Removal, confirmed"), plot.confirmed_removal_ha > 0 && `${hectares(plot.confirmed_removal_ha)} ha`],
+    [_("Removal, provisional"), plot.provisional_ha > 0 && `${hectares(plot.provisional_ha)} ha`],
+    [_("Work orders"), plot.orders.join(", ")],
+    [say(Layers.styles.unseen.name), plot.unseen_ha > 0 && `${hectares(plot.unseen_ha)} ha`],
   ]);
   return el("div", {}, el("h3", {}, plot.plot), facts, plot.flights.slice(0, LINKS).map(openLink));
 }
@@ -66,6 +69,7 @@ function dot(at, colour, radius) {
 for (const plot of [...DATA.plots].reverse()) {
   const colour = COLOURS[stateOf(plot)];
   plot.centre = L.latLngBounds(plot.bounds).getCenter();
+  plot.provisional_ha = provisional(plot.removal_ha, plot.confirmed_removal_ha);
   plot.text = plain([plot.plot, plot.farmer, ...plot.flights].join(" "));
   dot(plot.centre, colour, Math.min(3.5 + Math.sqrt(plot.confirmed + plot.suspected), 8)).on("click", () => visit(plot)).addTo(overview);
   const ground = plot.rings.length ? L.polygon(plot.rings, { renderer, color: colour, weight: 2, fillOpacity: 0.12 }) : dot(plot.centre, colour, 5);
@@ -87,7 +91,7 @@ map.on("zoomend", () => {
 });
 
 function plotTable() {
-  const columns = { plot: _("Plot"), confirmed: _("Confirmed"), suspected: _("To check"), removal_ha: _("Removal ha"), unseen_ha: _("Unseen ha") };
+  const columns = { plot: _("Plot"), suspected: _("To check"), confirmed_removal_ha: _("Confirmed ha"), provisional_ha: _("Provisional ha"), unseen_ha: _("Unseen ha") };
   const holder = el("div");
   const change = (wanted) => {
     Object.assign(view, wanted);
@@ -100,7 +104,7 @@ function plotTable() {
     });
     const rows = plots.slice(0, view.rows).map((plot) => {
       const name = el("button", { title: plot.plot }, el("i", { style: `background: ${COLOURS[stateOf(plot)]}` }), plot.plot);
-      const found = plot.flights.length ? [plot.confirmed, plot.suspected, hectares(plot.removal_ha)] : ["–", "–", "–"];
+      const found = plot.flights.length || plot.removal_ha ? [plot.suspected, hectares(plot.confirmed_removal_ha), hectares(plot.provisional_ha)] : ["–", "–", "–"];
       return el("tr", { onclick: () => visit(plot) }, [name, ...found, hectares(plot.unseen_ha)].map((cell) => el("td", {}, cell)));
     });
     const more = el("button", { className: "more", onclick: () => change({ rows: 3 * view.rows }) }, _("Show more ({count} left)", { count: plots.length - rows.length }));
@@ -110,7 +114,7 @@ function plotTable() {
   const hint = _("Find a plot, farmer or flight");
   const search = el("input", { type: "search", value: view.search, placeholder: hint, ariaLabel: hint, oninput: () => change({ search: search.value }) });
   const outside = DATA.outside_plots > 0 && el("p", { className: "soft" }, _("On the map but in no plot: {count}.", { count: DATA.outside_plots }));
-  return [el("div", { className: "tools" }, search, el("a", { href: "plots.csv" }, "CSV")), holder, outside];
+  return [el("div", { className: "tools" }, search, DATA.links.some(([, href]) => href) && el("a", { href: "plots.csv" }, "CSV")), holder, outside];
 }
 
 function flightList() {
@@ -118,18 +122,18 @@ function flightList() {
   return [
     failed.length > 0 && [el("h2", {}, _("Failed")), el("ul", {}, failed)],
     el("h2", {}, _("Surveyed")),
-    el("ul", {}, DATA.links.map(([flight, href]) => el("li", {}, el("a", { href }, flight)))),
+    el("ul", {}, DATA.links.map(([flight, href]) => el("li", {}, href ? el("a", { href }, flight) : flight))),
   ];
 }
 
 const total = (ha) => (ha < 100 ? hectares(ha) : number(ha));
 const counted = (name, count) => `${name} (${number(count)})`;
 Page.start(() => ({
-  title: DATA.name,
-  subtitle: _("District survey of swollen shoot"),
+  title: DATA.name || _("District survey of swollen shoot"),
+  subtitle: DATA.name && _("District survey of swollen shoot"),
   badge: DATA.simulated && _("Simulated flight"),
   legend: [
-    Page.legendRow(_("Confirmed outbreak"), `background: ${COLOURS.confirmed}`),
+    Page.legendRow(_("Confirmed outbreak, or its removal"), `background: ${COLOURS.confirmed}`),
     Page.legendRow(_("Suspect to check"), `background: ${COLOURS.suspected}`),
     Page.legendRow(_("No suspect seen"), `background: ${COLOURS.none}`),
     Page.legendRow(_("Not judged, or only in part"), `background: ${COLOURS.unseen}`),
@@ -138,7 +142,8 @@ Page.start(() => ({
     Page.figures([
       [number(DATA.suspects.suspected), _("to check")],
       [number(DATA.suspects.confirmed), _("confirmed")],
-      [total(DATA.hectares.removal), _("ha in removal zones")],
+      [total(DATA.confirmed_hectares.removal), _("ha of removal, confirmed")],
+      [total(provisional(DATA.hectares.removal, DATA.confirmed_hectares.removal)), _("ha of removal, provisional")],
       [total(DATA.hectares.unseen), _("ha unseen")],
     ]),
     DATA.failed.length > 0 && el("p", { className: "notice" }, _("Flights that failed: {count}. The Flights tab says why.", { count: DATA.failed.length })),

@@ -1,6 +1,6 @@
 // The map of one survey.
 
-const SURROUNDINGS_M = 40;
+const SURROUNDINGS_M = 40, ROUNDING_HA = 1e-4;
 const sites = (draw) => L.layerGroup(DATA.sites.map(draw));
 const layers = {
   imagery: sites(Layers.imagery),
@@ -18,6 +18,7 @@ for (const suspect of DATA.suspects) {
   suspect.marker = Layers.marker(suspect.at, suspect.status, suspect.id.replace(/^\D+/, ""))
     .bindPopup(() => suspectCard(suspect), { minWidth: width, maxWidth: width, offset: [0, -22] })
     .on("popupopen popupclose", ({ type }) => suspect.row && (suspect.row.ariaCurrent = type === "popupopen"))
+    .on("popupopen", () => Object.assign(Whereabouts, { chosen: suspect }).draw())
     .addTo(layers.suspects);
 }
 
@@ -83,6 +84,8 @@ function suspectCard(suspect) {
     sent: _("Sent to a scout"),
     redrawn: _("Outline redrawn at the desk"),
     added: _("Added at the desk"),
+    unsure: _("Unsure"),
+    not_found: _("Not found"),
   }[suspect.last_action];
   const judged = suspect.score !== null;
   const facts = Page.facts([
@@ -92,6 +95,8 @@ function suspectCard(suspect) {
     [_("Error radius"), judged && `${number(suspect.error_m, 1)} m`],
     [_("Plot"), suspect.plot],
     [_("To settle"), suspect.held && say(suspect.held)],
+    [_("Other cause"), suspect.cause_name ? say(suspect.cause_name) : suspect.cause],
+    [_("History"), suspect.earlier && say(suspect.earlier)],
     [_("Note"), [remark, suspect.note].filter(Boolean).join(". ")],
   ]);
   return el("div", {}, el("h3", {}, suspect.id, statusBadge(suspect)), el("div", { className: "pictures" }, pictures), facts);
@@ -139,13 +144,24 @@ function totals() {
 }
 
 function plotList() {
-  const figures = (areas) => Page.figures(["outbreak", "removal", "cordon", "replant", "unseen"].map((kind) => [hectares(areas[kind]), nameOf(kind)]));
+  const kinds = ["outbreak", "removal", "cordon", "replant"];
+  const line = (name, areaOf) => el("tr", {}, el("th", {}, name), kinds.map((kind) => el("td", {}, hectares(areaOf(kind)))));
+  const figures = (areas) => [
+    el(
+      "table",
+      { className: "hectares" },
+      el("tr", {}, el("td"), kinds.map((kind) => el("th", {}, nameOf(kind)))),
+      line(_("Confirmed"), (kind) => areas.confirmed[kind]),
+      line(_("Provisional"), (kind) => Math.max(0, areas[kind] - areas.confirmed[kind] - ROUNDING_HA)),
+    ),
+    el("small", {}, `${hectares(areas.unseen)} ${_("ha unseen")}`),
+  ];
   const row = (name, detail, areas, onclick) =>
     el("button", { className: "row", onclick }, el("span", { className: "what" }, el("b", { className: "name", title: name }, name), el("small", {}, detail), areas && figures(areas)));
   const plots = DATA.plots.features.map((feature, index) => ({ feature, ...DATA.areas[index] })).sort((a, b) => b.flown - a.flown);
   return [
-    el("p", { className: "soft" }, _("Hectares, confirmed and provisional together. Cordon and replant make up the removal.")),
-    row(_("Whole survey"), null, DATA.hectares, showAll),
+    el("p", { className: "soft" }, _("Hectares. Only confirmed ones are ordered. Cordon and replant make up the removal.")),
+    row(_("Whole survey"), null, { ...DATA.hectares, confirmed: DATA.confirmed_hectares }, showAll),
     DATA.sites.length > 1 &&
       DATA.sites.map(({ heat }, index) => row(_("Flown area {number}", { number: index + 1 }), null, null, () => map.fitBounds(heat.bounds))),
     plots.map((plot) => {
@@ -212,15 +228,18 @@ map.on("moveend", () => {
 
 showAll();
 for (const name of ["imagery", "heat", "track", "unseen", "cordon", "replant", "removal", "outbreak", "plots", "suspects"]) layers[name].addTo(map);
-Page.start(() => ({
-  title: DATA.name || _("Swollen shoot survey"),
-  subtitle: [DATA.flown && day(DATA.flown), DATA.name && _("Swollen shoot survey")].filter(Boolean).join(" · "),
-  badge: DATA.simulated && _("Simulated flight"),
-  legend: legend(),
-  panel: [
-    totals(),
-    el("p", { className: "notice" }, _("A suspect is a place that looks unhealthy in pictures, not a diagnosis: only a scout on the ground can confirm swollen shoot.")),
-    Page.tabs([[_("Suspects"), suspectList], [_("Hectares"), plotList], [_("About"), about]]),
-  ],
-}));
+Page.start(() => {
+  Whereabouts.draw();
+  return {
+    title: DATA.name || _("Swollen shoot survey"),
+    subtitle: [DATA.flown && day(DATA.flown), DATA.name && _("Swollen shoot survey")].filter(Boolean).join(" · "),
+    badge: DATA.simulated && _("Simulated flight"),
+    legend: legend(),
+    panel: [
+      totals(),
+      el("p", { className: "notice" }, _("A suspect is a place that looks unhealthy in pictures, not a diagnosis: only a scout on the ground can confirm swollen shoot.")),
+      Page.tabs([[_("Suspects"), suspectList], [_("Hectares"), plotList], [_("About"), about]]),
+    ],
+  };
+});
 showAll();

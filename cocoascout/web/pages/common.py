@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from flask import Response, abort, current_app, jsonify, redirect, request, send_file
@@ -12,8 +12,10 @@ from flask import Response, abort, current_app, jsonify, redirect, request, send
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import language
 from cocoascout.core.numbers import parse_number
+from cocoascout.readers.sheet_dates import parse_day
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.totals import Totals
+from cocoascout.web.district import changing_in_district
 from cocoascout.web.job_queue import Queue
 from cocoascout.web.learnt_models import LearntModels
 from cocoascout.web.library import Library, SavedSurvey, new_folder
@@ -63,6 +65,11 @@ def folder_at(entry_id: str) -> ResultsFolder:
     return folder
 
 
+def changing_at(entry_id: str) -> AbstractContextManager[ResultsFolder]:
+    """For verdicts and orders, on which all flights over the same ground must agree."""
+    return changing_in_district(library(), folder_at(entry_id))
+
+
 def finished() -> list[tuple[SavedSurvey, Totals]]:
     """The surveys that have results, newest first."""
     return [(entry, totals) for entry in library().surveys.entries()[0] if (totals := totals_of(entry))]
@@ -90,6 +97,13 @@ def typed_count(field: str) -> int | None:
     if text and not (text.isdecimal() and len(text) < 10):
         raise UserError('"{value}" is not a whole number. Write digits only.', value=text[:40])
     return int(text) if text else None
+
+
+def typed_day(field: str) -> str | None:
+    try:
+        return parse_day(text).isoformat() if (text := request.form.get(field, "").strip()) else None
+    except ValueError:
+        abort(400)  # the browser's own field gives a date or nothing
 
 
 @contextmanager

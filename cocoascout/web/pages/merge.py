@@ -5,7 +5,7 @@ from flask import Blueprint, Response, request
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 from cocoascout.results.log_copies import LOG_FILE
-from cocoascout.web.pages.common import address, done, download, entry_at, folder_at, sent, survey_at
+from cocoascout.web.pages.common import address, changing_at, done, download, entry_at, sent, survey_at
 
 pages = Blueprint("merge", __name__)
 
@@ -19,12 +19,12 @@ def log(entry_id: str) -> Response:
 
 @pages.post("/surveys/<entry_id>/merge")
 def merge(entry_id: str) -> Response:
-    folder = folder_at(entry_id)
-    with sent("log") as path:
+    with changing_at(entry_id) as folder, sent("log") as path:
         other = path or (entry_at(request.form["other"]).results if request.form.get("other") else None)
         if other is None:
             raise UserError("Choose the other laptop's log, or another copy of this survey.")
         said = [_("Entries added: {count}.", count=folder.merge(other))]
     if to_settle := folder.findings.to_settle:
         said.append(_("To settle: {count}.", count=len(to_settle)))
-    return done(" ".join(said), address(entry_at(entry_id), "scouts"))
+    said += map(str, folder.findings.order_notices)
+    return done(" ".join(said), address(entry_at(entry_id), "scouts"), is_warning=bool(folder.findings.order_notices))

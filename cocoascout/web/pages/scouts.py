@@ -7,68 +7,63 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.i18n import Message, _
+from cocoascout.field.causes import CAUSES, cause_name, cause_of
 from cocoascout.field.counts import enlarged
-from cocoascout.field.kit import KitOptions
-from cocoascout.field.log.batch import Receipt
-from cocoascout.field.log.events import RULINGS, Action
+from cocoascout.field.form import FINDINGS
+from cocoascout.field.log.events import Action
 from cocoascout.field.log.verdicts import Verdict
 from cocoascout.field.shapes import area_m2
 from cocoascout.mapping.suspect_pictures import best_pictures, data_url
 from cocoascout.models.base import CloseupModel, OverheadModel
 from cocoascout.readers.scout_photos import read_scout_photo
-from cocoascout.readers.sheet_dates import parse_day
-from cocoascout.readers.verdict_sheets import read_verdict_sheet
 from cocoascout.results import kit_folder
 from cocoascout.web.pages.common import (
     address,
+    changing_at,
     done,
-    download,
     entry_at,
     folder_at,
-    printable,
     sent,
     survey_at,
     typed_count,
+    typed_day,
     typed_number,
 )
+from cocoascout.web.pages.field_forms import acknowledged, import_sent_sheet, kit_download, kit_facts, make_sent_kit
 
 pages = Blueprint("scouts", __name__)
+pages.add_app_template_global(cause_name)
+pages.add_app_template_global(CAUSES.values, "cause_names")
+pages.add_app_template_global(FINDINGS.items, "findings_offered")
 
 
 @pages.get("/surveys/<entry_id>/scouts")
 def scouts(entry_id: str) -> str:
     survey = survey_at(entry_id)
-    written = survey.folder.written
     return render_template(
         "scouts.html",
         survey=survey,
-        kit={path.suffix: path for path in kit_folder.kit_paths(written)},
-        options=kit_folder.kit_options(written),
-        kit_warning=kit_folder.is_out_of_date(written, survey.findings) and kit_folder.OUT_OF_DATE,
+        **kit_facts(survey.folder.written, is_out_of_date=kit_folder.is_out_of_date(survey.folder)),
     )
 
 
 @pages.post("/surveys/<entry_id>/kit")
-def make_kit(entry_id: str) -> Response:
-    folder_at(entry_id).make_kit(KitOptions(typed_count("spots") or 0, "only_sent" in request.form))
-    return done(_("The kit is ready."))
+def prepare_kit(entry_id: str) -> Response:
+    with changing_at(entry_id) as folder:
+        return make_sent_kit(folder)
 
 
 @pages.get("/surveys/<entry_id>/kit/<name>")
 def kit_file(entry_id: str, name: str) -> Response:
     survey = survey_at(entry_id)
-    path = next((path for path in kit_folder.kit_paths(survey.folder.written) if path.name == name), None) or abort(404)
-    return printable(path.read_bytes()) if path.suffix == ".html" else download(path, survey.entry.name)
+    return kit_download(survey.folder.written, name, survey.entry.name)
 
 
 @pages.post("/surveys/<entry_id>/sheet")
 def sheet(entry_id: str) -> Response:
-    with sent("sheet") as path:
-        given = read_verdict_sheet(path or abort(400))
-    given.check_holds_a_verdict()
-    receipt = folder_at(entry_id).record_verdicts(given.verdicts)
-    receipt.warnings += given.assumptions
-    return _acknowledged(entry_id, receipt)
+    with changing_at(entry_id) as folder:
+        receipt = import_sent_sheet(folder)
+    return acknowledged(receipt, folder, address(entry_at(entry_id), "scouts"))
 
 
 @pages.get("/surveys/<entry_id>/places/<place_id>")
@@ -84,7 +79,7 @@ def place(entry_id: str, place_id: str) -> str:
 def verdict(entry_id: str) -> Response:
     """Without an id, it is an outbreak that a scout came upon."""
     form = request.form
-    if form.get("action") not in RULINGS:
+    if form.get("action") not in (*FINDINGS, Action.REOPENED):
         raise UserError("Choose what the scout found.")
     lon, lat = typed_number("lon"), typed_number("lat")
     given = Verdict(
@@ -94,12 +89,14 @@ def verdict(entry_id: str) -> Response:
         trees=typed_count("trees"),
         lonlat=None if lon is None or lat is None else (lon, lat),
         note=form.get("note", "").strip(),
-        cause=form.get("cause", "").strip(),
+        cause=cause_of(form.get("cause", "").strip()),
         scout=form.get("scout", "").strip(),
-        visited=_typed_day("date"),
+        visited=typed_day("date"),
         seen=form.get("seen"),
     )
-    return _acknowledged(entry_id, folder_at(entry_id).record_verdicts([given]))
+    with changing_at(entry_id) as folder:
+        receipt = folder.record_verdicts([given])
+    return acknowledged(receipt, folder, address(entry_at(entry_id), "scouts"))
 
 
 @pages.post("/surveys/<entry_id>/places/<place_id>/accept")
@@ -129,18 +126,6 @@ def photo(entry_id: str, place_id: str, key: str) -> Response:
     found = folder.record.places.get(place_id)
     is_shown = found is not None and any(photo.photo == key for photo in found.photos)
     return Response((is_shown and folder.log.photo(key)) or abort(404), mimetype="image/jpeg")
-
-
-def _acknowledged(entry_id: str, receipt: Receipt) -> Response:
-    said = "\n".join(map(str, receipt.messages()))
-    return done(said, address(entry_at(entry_id), "scouts"), is_warning=bool(receipt.warnings or receipt.new_ids))
-
-
-def _typed_day(field: str) -> str | None:
-    try:
-        return parse_day(text).isoformat() if (text := request.form.get(field, "").strip()) else None
-    except ValueError:
-        abort(400)  # the browser's own field gives a date or nothing
 
 
 def _advice(path: Path) -> Message:

@@ -118,13 +118,13 @@ function tally() {
   return element("a", { href: "scouts" }, current ? _("All reviewed. Prepare the scouts' kit.") : _("Go to the scouts' page"));
 }
 
-function describe({ id, area_m2, trees, score, plot }) {
+function describe({ id, area_m2, trees, score, plot, earlier }) {
   $("#name").textContent = `${id} · ${decisions.order.indexOf(id) + 1}/${decisions.order.length}`;
   Object.assign($("#standing"), decisions.badgeOf(id));
   $("#judged").href = `places/${id}`;
   const facts = [`${number(area_m2)} m²`, _("Trees: about {count}", { count: trees })];
   if (score !== null) facts.push(_("Score {score}", { score: number(score, 2) }));
-  $("#facts").textContent = [...facts, plot].filter(Boolean).join(" · ");
+  $("#facts").textContent = [...facts, plot, earlier].filter(Boolean).join(" · ");
 }
 
 function drawMarks() {

@@ -1,0 +1,1 @@
+"""Work orders: what is due, what was issued, and what followed."""

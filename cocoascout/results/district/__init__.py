@@ -1,0 +1,1 @@
+"""Many results folders, worked as one."""
