@@ -21,6 +21,7 @@ from cocoascout.core.evidence import Mosaic
 from cocoascout.core.geo import Grid
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.stored_work import Source
+from cocoascout.seeing.check import check_picture
 from cocoascout.survey.working_pictures import prepare
 from tests.mapping.farms import make_evidence, make_plot, make_site
 
@@ -44,7 +45,7 @@ def make_survey(folder, hectares, suspects, plots):
     foliage(side_px, side_px).save(jpeg, "JPEG", quality=75)
     fine = Grid(site.grid.west_m, site.grid.north_m, site.grid.rows * site.grid.cell_m / side_px, side_px, side_px)
     evidence = make_evidence(replace(site, mosaic=Mosaic(fine, jpeg.getvalue())))
-    picture = prepare(np.asarray(foliage(1200, 900)), 1200)
+    picture = prepare(check_picture(np.asarray(foliage(1200, 900))))
     folder = ResultsFolder(folder)
     with folder.surveying() as store:
         for view in site.views:

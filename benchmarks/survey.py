@@ -22,7 +22,7 @@ from cocoascout.core.parallel import THREADS, ordered_map
 from cocoascout.missions.card import picture_at, read_card
 from cocoascout.models.backbones import open_backbone
 from cocoascout.models.enhance import clahe
-from cocoascout.survey.quality import LONG_SIDE_PX
+from cocoascout.seeing.check import LEAST_SIDE_PX
 
 TILE_PX = 224
 RUNS = 3
@@ -78,7 +78,7 @@ def main(flight: Path, larger: Path | None = None) -> None:
             every_tile(flight, ["densenet121", "deit_tiny"]), files, 2 * THREADS
         ),
         "MobileNetV3 on every tile": scaled_s(every_tile(flight, ["mobilenetv3"]), files, 6 * THREADS),
-        "Decoding alone, reduced": scaled_s(lambda f: picture_at(flight, f, None, LONG_SIDE_PX), files, len(files)),
+        "Decoding alone, reduced": scaled_s(lambda f: picture_at(flight, f, None, LEAST_SIDE_PX), files, len(files)),
     }
     print(f"{len(files)} photos, {THREADS} cores. cocoascout: {own_s:.1f} s, {own_mb:.0f} MB")
     for name, seconds in baselines_s.items():

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
-STAGES = ("core", "missions", "models", "survey")
+STAGES = ("core", "missions", "models", "seeing", "survey")
 """The packages that pictures, alignment and scores rest on."""
 
 

@@ -26,6 +26,9 @@ class Cover(IntEnum):
     TOO_OBLIQUE = 5
     DECLINED = 6
     NOT_TRUE_COLOUR = 7
+    VEILED = 8
+    SMEARED = 9
+    HORIZON = 10
 
     @property
     def reason(self) -> Message:
@@ -38,6 +41,9 @@ class Cover(IntEnum):
             Cover.TOO_OBLIQUE: Message("seen only at a slant"),
             Cover.DECLINED: Message("the model could not judge it"),
             Cover.NOT_TRUE_COLOUR: Message("the pictures are not true colour"),
+            Cover.VEILED: Message("haze or a flat colour profile leaves too little contrast"),
+            Cover.SMEARED: Message("that part of the pictures is blurred, as by water on the lens"),
+            Cover.HORIZON: Message("the camera faces the horizon"),
         }[self]
 
 

@@ -7,7 +7,7 @@ import shapely
 
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.field.plots import Plot
-from cocoascout.field.shapes import Shape, to_metres
+from cocoascout.field.shapes import Shape, cells_inside, to_metres
 from cocoascout.field.sites import extent
 
 CROWN_FROM = 0.5
@@ -31,6 +31,5 @@ def _crowns_m2(site: Site, shape: Shape) -> float:
     assert site.crown is not None
     shape_m = to_metres(site.frame, shape)
     window, part = site.grid.window(shapely.get_coordinates(shape_m))
-    rows, columns = np.nonzero(site.crown[window] >= CROWN_FROM)
-    centres_m = part.to_xy(np.column_stack([columns, rows]) + 0.5)
-    return float(np.count_nonzero(shapely.contains_xy(shape_m, *centres_m.T)) * site.grid.cell_m**2)
+    is_crown = cells_inside(part, shape_m) & (site.crown[window] >= CROWN_FROM)
+    return float(np.count_nonzero(is_crown) * site.grid.cell_m**2)

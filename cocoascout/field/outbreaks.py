@@ -10,12 +10,15 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Site
 from cocoascout.core.geo import Grid
 from cocoascout.field.crown_cover import CROWN_FROM
-from cocoascout.field.shapes import NOTHING, Shape, merged, polygons, traced
+from cocoascout.field.shapes import NOTHING, Shape, cells_inside, merged, polygons, traced
 
 SPECK_M2 = 3.0
 """A third of one crown."""
 JOIN_M = 4.0
 """Patches this close are one outbreak: it is the width of one tree that does not show its symptoms yet."""
+WIDESPREAD_M2, WIDESPREAD_SHARE, WIDESPREAD_JOIN_M = 2000.0, 0.25, 16.0
+"""Where patches this close cover this share of so much ground, the trees between them are not called sound: they only
+look better than their neighbours. Of real sound ground, the model marks under 1%."""
 THINNEST_M = 0.9
 CROWN_M2 = 9.0
 
@@ -48,7 +51,7 @@ def find_outbreaks(
     leftovers = leftovers[~shapely.is_empty(shapely.buffer(leftovers, -THINNEST_M / 2))]
     patches = np.concatenate([patches[~touched], leftovers])
     patches = patches[shapely.area(patches) >= speck_m2]
-    groups = polygons(merged(shapely.buffer(patches, JOIN_M / 2, quad_segs=4)))
+    groups = polygons(merged(shapely.buffer([*patches, *_widespread(patches)], JOIN_M / 2, quad_segs=4)))
     if crown is not None:
         groups = polygons(merged([*groups, *_ringed_gaps(groups, grid, crown)]))
     outlines = shapely.simplify(shapely.buffer(groups, 0.05 - JOIN_M / 2, quad_segs=4), grid.cell_m / 2)
@@ -62,8 +65,7 @@ def deepest_point(outline_m: Shape) -> Shape:
 
 def support(site: Site, outline_m: Shape) -> Support:
     window, part = site.grid.window(shapely.get_coordinates(outline_m))
-    centres = part.centres()
-    inside = shapely.contains_xy(outline_m, centres[..., 0], centres[..., 1]) & np.isfinite(site.score[window])
+    inside = cells_inside(part, outline_m) & np.isfinite(site.score[window])
     if not inside.any():
         return Support()
     worst = np.sort(site.score[window][inside])[-max(1, round(CROWN_M2 / site.grid.cell_m**2)) :]
@@ -72,13 +74,24 @@ def support(site: Site, outline_m: Shape) -> Support:
     return Support(round(float(worst.mean()), 3), int(votes[middle]), round(float(errors_m[middle]), 2))
 
 
+def _widespread(patches_m: Array) -> list[Shape]:
+    if shapely.area(patches_m).sum() < WIDESPREAD_SHARE * WIDESPREAD_M2:
+        return []
+    joined_m = merged(shapely.buffer(shapely.simplify(patches_m, 0.5), WIDESPREAD_JOIN_M / 2, quad_segs=4))
+    stretches_m = polygons(joined_m.buffer(-WIDESPREAD_JOIN_M / 2, quad_segs=4))
+    return [
+        stretch_m
+        for stretch_m in stretches_m[shapely.area(stretches_m) >= WIDESPREAD_M2]
+        if shapely.area(shapely.intersection(stretch_m, patches_m)).sum() >= WIDESPREAD_SHARE * stretch_m.area
+    ]
+
+
 def _ringed_gaps(groups_m: Array, grid: Grid, crown: Array) -> Iterator[Shape]:
     """Holes that are mostly bare: an old outbreak's first trees have fallen, and only its rim still shows."""
     for group_m in groups_m:
         for hole_m in map(shapely.Polygon, group_m.interiors):
             window, part = grid.window(shapely.get_coordinates(hole_m))
-            centres = part.centres()
-            inside = crown[window][shapely.contains_xy(hole_m, centres[..., 0], centres[..., 1])]
+            inside = crown[window][cells_inside(part, hole_m)]
             if 2 * np.count_nonzero(inside < CROWN_FROM) >= len(inside):
                 yield hole_m
 

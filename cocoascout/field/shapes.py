@@ -93,6 +93,11 @@ def traced(grid: Grid, mask: Array) -> Shape:
     return shapely.transform(shapely.simplify(shapely.union_all(runs), 0), grid.to_xy)
 
 
+def cells_inside(grid: Grid, shape_m: Shape) -> Array:
+    """Whether each cell's centre lies in a shape."""
+    return np.asarray(shapely.contains_xy(shape_m, *np.moveaxis(grid.centres(), -1, 0)))
+
+
 def feature(shape: Shape, properties: Mapping[str, object]) -> dict[str, Any]:
     geometry = json.loads(shapely.to_geojson(shape))
     return {"type": "Feature", "properties": dict(properties), "geometry": geometry}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -14,65 +14,30 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.field.plots import Plot, check_plots
+from cocoascout.jobs.flight_check import FlightCheck
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
-from cocoascout.missions.file_outcomes import FileKind, FileReport
 from cocoascout.missions.options import CardOptions
-from cocoascout.missions.photos.true_colour import not_colour
-from cocoascout.missions.videos.horizon import SHOWS_SKY
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import Manifest, read_manifest
 from cocoascout.readers.plot_files import read_plots
-from cocoascout.survey import quality
+from cocoascout.seeing.check import LEAST_SIDE_PX, Quality
+from cocoascout.seeing.conditions import condition_notes, count_smeared
+from cocoascout.seeing.horizon import SHOWS_SKY
+from cocoascout.seeing.true_colour import not_colour
 from cocoascout.survey.choose import Scale
 from cocoascout.survey.clearance import measure_heights
-from cocoascout.survey.coverage import Footprints, Hole, PlotCover, clearance_m
-from cocoascout.survey.sample import sample, split_sites
+from cocoascout.survey.coverage import Footprints, clearance_m
+from cocoascout.survey.gather import SizeFor, long_side_px
+from cocoascout.survey.sample import sample, split_sites, tagged_m_per_px
 from cocoascout.survey.window_check import check_site
 from cocoascout.survey.windows import in_scale, tilings
+from cocoascout.survey.working_pictures import check_frame
 
 SAMPLED_PICTURES = 24
 MIN_FORWARD_OVERLAP, MIN_SIDE_OVERLAP = 0.5, 0.3
 MAX_FAULTY_SHARE = 0.15
 MIN_CLEARANCE_M = 12
 HOLES_NAMED = 5
-
-
-@dataclass(frozen=True)
-class FlightCheck:
-    """Figures take each site as level, so on a slope they are rough. None is unknown."""
-
-    name: str
-    files: Sequence[FileReport]
-    assumptions: Sequence[Message]
-    max_m_per_px: float
-    """The coarsest that the model judges."""
-    simulated: bool = False
-    views: int = 0
-    """Photos, video frames or windows of an orthomosaic that a survey would use."""
-    sites: int = 0
-    m_per_px: float | None = None
-    forward_overlap: float | None = None
-    side_overlap: float | None = None
-    sampled: int = 0
-    """Pictures that were decoded to count the next four."""
-    blurred: int = 0
-    badly_exposed: int = 0
-    unreadable: int = 0
-    at_horizon: int = 0
-    plots: Sequence[PlotCover] = ()
-    holes: Sequence[Hole] = ()
-    """Largest first."""
-    advice: Sequence[Message] = ()
-    """What to mend or fly again. With none, the team can leave."""
-
-    @property
-    def orthomosaics(self) -> int:
-        return sum(report.kind == FileKind.ORTHOMOSAIC and not report.reason for report in self.files)
-
-    @property
-    def findings(self) -> list[Message]:
-        """The figures as sentences."""
-        return list(_findings(self))
 
 
 def check_flight(
@@ -98,7 +63,7 @@ def check_flight(
             check = _with_reasons(check, {skipped.file: skipped.reason for skipped in sampled.skipped}, is_spare=True)
         if not frames:
             return replace(check, advice=[Message("The camera never looks down. Fly again with it straight down.")])
-        check = _with_quality(replace(check, views=len(frames)), card, frames, progress)
+        check = _with_sample(replace(check, views=len(frames)), card, frames, _size_for(manifest), progress=progress)
         if manifest.m_per_px is None:
             return replace(check, advice=list(_picture_advice(check)))
         used = {report.file for report in check.files if not report.reason}
@@ -122,19 +87,17 @@ def _check_orthomosaic(
         return replace(check, advice=[coarse[0].reason])
     site_tilings = tilings(mosaics, scale)
     sites = [check_site(tiling, plots, scale, sampled=SAMPLED_PICTURES, progress=progress) for tiling in site_tilings]
-    faults = [fault for site in sites for fault in site.faults]
+    qualities = [quality for site in sites for quality in site.qualities]
     check = replace(
-        check,
+        _with_qualities(check, qualities),
         views=sum(len(tiling.windows) for tiling in site_tilings),
         sites=len(sites),
         m_per_px=median(mosaic.place.m_per_px for mosaic in mosaics),
-        sampled=len(faults),
-        blurred=faults.count(Cover.BLURRED),
-        badly_exposed=faults.count(Cover.BADLY_EXPOSED),
+        sampled=len(qualities),
         plots=[cover for site in sites for cover in site.plots],
         holes=sorted((hole for site in sites for hole in site.holes), key=lambda hole: -hole.area_m2),
     )
-    empty = [] if faults else [Message("It holds only empty pixels.")]
+    empty = [] if qualities else [Message("It holds only empty pixels.")]
     return replace(check, advice=[*empty, *_picture_advice(check), *_plot_advice(check, card.lonlat, plots)])
 
 
@@ -143,29 +106,46 @@ def _with_reasons(check: FlightCheck, reasons: dict[str, Message], is_spare: boo
     return replace(check, files=files)
 
 
-def _with_quality(check: FlightCheck, card: Card, frames: Sequence[Frame], progress: Progress) -> FlightCheck:
+def _size_for(manifest: Manifest) -> SizeFor:
+    """As in a survey, so that the two agree on what is blurred."""
+    if manifest.m_per_px is None:
+        return lambda _: LEAST_SIDE_PX
+    scale = Scale(manifest.m_per_px, manifest.max_m_per_px)
+    return lambda frame: long_side_px(frame, tagged_m_per_px(frame), scale)
+
+
+def _with_sample(
+    check: FlightCheck, card: Card, frames: Sequence[Frame], size_for: SizeFor, *, progress: Progress
+) -> FlightCheck:
     chosen = frames[:: math.ceil(len(frames) / SAMPLED_PICTURES)]
-    faults, refused = [], []
-    for done, (frame, rgb) in enumerate(card.pictures(chosen, lambda _: quality.LONG_SIDE_PX), 1):
+    refusals = {Cover.NOT_TRUE_COLOUR: not_colour().message, Cover.HORIZON: SHOWS_SKY}
+    qualities, refused = [], []
+    for done, (frame, rgb) in enumerate(card.pictures(chosen, size_for), 1):
         if isinstance(rgb, Message):
             refused.append((frame, rgb))
-        elif (fault := quality.measure(rgb).fault) == Cover.NOT_TRUE_COLOUR:
-            refused.append((frame, not_colour().message))
+        elif (quality := check_frame(frame, rgb, size_for(frame)).quality).fault in refusals:
+            refused.append((frame, refusals[quality.fault]))
         else:
-            faults.append(fault)
+            qualities.append(quality)
         progress(Message("Checking sharpness"), done, len(chosen))
     check = _with_reasons(check, {frame.file: not_colour().message for frame in frames if not frame.is_true_colour})
     for frame, reason in refused:
         if frame.time_s is None:
             check = _with_reasons(check, {frame.file: reason}, is_spare=reason == SHOWS_SKY)
     at_horizon = sum(reason == SHOWS_SKY for _, reason in refused)
+    check = replace(check, sampled=len(chosen), unreadable=len(refused) - at_horizon, at_horizon=at_horizon)
+    return _with_qualities(check, qualities)
+
+
+def _with_qualities(check: FlightCheck, qualities: Sequence[Quality]) -> FlightCheck:
+    faults = [quality.fault for quality in qualities]
     return replace(
         check,
-        sampled=len(chosen),
         blurred=faults.count(Cover.BLURRED),
         badly_exposed=faults.count(Cover.BADLY_EXPOSED),
-        unreadable=len(refused) - at_horizon,
-        at_horizon=at_horizon,
+        veiled=faults.count(Cover.VEILED),
+        smeared=count_smeared(qualities),
+        conditions=condition_notes(qualities),
     )
 
 
@@ -205,6 +185,10 @@ def _picture_advice(check: FlightCheck) -> Iterator[Message]:
         yield Message("Many pictures are blurred. Fly again, slower or with a faster shutter, and check the focus.")
     if check.badly_exposed > MAX_FAULTY_SHARE * check.sampled:
         yield Message("Many pictures are too dark or too bright. Fly again with automatic exposure, in daylight.")
+    if check.veiled > MAX_FAULTY_SHARE * check.sampled:
+        yield Message("Many pictures are too hazy or flat to correct. Fly again lower, in the normal colour profile.")
+    if check.smeared > MAX_FAULTY_SHARE * check.sampled and not check.orthomosaics:
+        yield Message("Many pictures are blurred in part. Clean the lens of water and smudges, and fly again.")
 
 
 def _flying_advice(check: FlightCheck, frames: Sequence[Frame], manifest: Manifest) -> Iterator[Message]:
@@ -235,49 +219,3 @@ def _plot_advice(check: FlightCheck, lonlat: Array, plots: Sequence[Plot]) -> It
         yield Message("Fly again over {place}: {area} m² are in no picture.", place=place, area=round(hole.area_m2))
     if len(check.holes) > HOLES_NAMED:
         yield Message("Smaller holes in the coverage: {count}.", count=len(check.holes) - HOLES_NAMED)
-
-
-def _findings(check: FlightCheck) -> Iterator[Message]:
-    used = [report.kind for report in check.files if not report.reason]
-    left_out = len(check.files) - len(used)
-    if check.orthomosaics:
-        yield Message("GeoTIFFs: {count}. Files left out: {skipped}.", count=check.orthomosaics, skipped=left_out)
-    else:
-        yield Message(
-            "Photos: {photos}. Videos: {videos}. Flight logs: {logs}. Files left out: {skipped}.",
-            photos=used.count(FileKind.PHOTO),
-            videos=used.count(FileKind.VIDEO),
-            logs=used.count(FileKind.LOG),
-            skipped=left_out,
-        )
-    if check.simulated:
-        yield Message("This flight is simulated.")
-    if check.sites > 1:
-        yield Message("Separate sites: {count}.", count=check.sites)
-    if check.m_per_px is not None:
-        yield Message(
-            "Ground resolution: about {found} cm per pixel (the model judges up to {limit}).",
-            found=round(100 * check.m_per_px, 1),
-            limit=round(100 * check.max_m_per_px),
-        )
-    if check.forward_overlap is not None:
-        yield Message("Overlap along the strips: {percent}%.", percent=round(100 * check.forward_overlap))
-    if check.side_overlap is not None:
-        yield Message("Overlap between strips: {percent}%.", percent=round(100 * check.side_overlap))
-    if check.sampled:
-        yield Message(
-            "Pictures checked: {sampled} of {views}. Blurred: {blurred}. Too dark or bright: {exposed}.",
-            sampled=check.sampled,
-            views=max(check.views, check.sampled),
-            blurred=check.blurred,
-            exposed=check.badly_exposed,
-        )
-    if check.sites and not (check.plots or check.orthomosaics):
-        yield Message("With no plot boundary, only holes within the flight are looked for.")
-    for cover in check.plots:
-        yield Message(
-            "{plot} ({hectares} ha): {percent}% photographed.",
-            plot=cover.plot,
-            hectares=round(cover.hectares, 2),
-            percent=math.floor(100 * cover.covered_share + 1e-6),
-        )

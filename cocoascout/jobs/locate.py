@@ -18,8 +18,8 @@ from cocoascout.missions.orthomosaics.georeference import Georeference
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import Store, reading
 from cocoascout.results.stored_work import Source
+from cocoascout.seeing.check import LEAST_SIDE_PX
 from cocoascout.survey.align.resect import resect
-from cocoascout.survey.quality import LONG_SIDE_PX
 
 SAME_FRAME_S = 0.015
 STRAIGHT_DEG, STRAIGHT_S = 8.0, 6.0
@@ -115,7 +115,7 @@ def _place(picture: Callable[[str, float | None, int], Rgb], moment: _Moment | N
     if nearest.file == moment.file and abs((nearest.time_s or 0) - (moment.time_s or 0)) < SAME_FRAME_S:
         return moment.site, nearest
     try:
-        features = detect(picture(moment.file, moment.time_s, LONG_SIDE_PX))
+        features = detect(picture(moment.file, moment.time_s, LEAST_SIDE_PX))
         pose = resect(features, nearest.camera, moment.near, moment.site.surface)
     except (UserError, OSError):  # the card has gone back into the drone, or the time is past the end
         pose = None

@@ -12,7 +12,7 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.jpeg import from_jpeg
-from cocoascout.field.shapes import to_metres
+from cocoascout.field.shapes import cells_inside, to_metres
 from cocoascout.field.suspects import Status, Suspect
 from cocoascout.mapping.suspect_pictures import CONTEXT_M, pictures_of
 from cocoascout.models.backbones import open_backbone
@@ -85,7 +85,7 @@ def _inside(suspect: Suspect) -> Array:
     """Which pixels of the picture around its deepest point belong to it."""
     pixels = Grid(-CONTEXT_M, CONTEXT_M, 2 * CONTEXT_M / SIDE_PX, SIDE_PX, SIDE_PX)
     outline_m = to_metres(LocalFrame(*suspect.lonlat), suspect.outline).buffer(RIM_M, quad_segs=2)
-    return np.asarray(shapely.contains_xy(outline_m, *np.moveaxis(pixels.centres(), -1, 0)))
+    return cells_inside(pixels, outline_m)
 
 
 def _describe(rgb: Rgb, is_inside: Array) -> Appearance:

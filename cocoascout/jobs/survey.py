@@ -30,7 +30,14 @@ from cocoascout.results.stored_work import Source
 from cocoascout.survey import closeups, orthomosaic
 from cocoascout.survey.choose import m_per_px, site_grid
 from cocoascout.survey.gather import Gathered, enlarge, gather, long_side_px
-from cocoascout.survey.overhead import align_site, choose_views, judge_site, resolution_note, unscored_photos
+from cocoascout.survey.overhead import (
+    align_site,
+    choose_views,
+    judge_site,
+    light_notes,
+    resolution_note,
+    unscored_photos,
+)
 from cocoascout.survey.sample import Sample, positions_m, sample, split_sites, tagged_m_per_px
 from cocoascout.survey.score import Judge
 from cocoascout.survey.windows import in_scale, tilings
@@ -108,7 +115,7 @@ def _flight(card: Card, model: OverheadModel, work: Work) -> _Outcome:
     if not (sites := work.store.sites_of(run)):
         enlarge(card, gathered.frames, resolutions_m, judge.scale, work)
         sites = [judge_site(layout, choose_views(layout, judge.scale, work), judge, run, work) for layout in placed]
-    notes = [note for layout in placed for note in layout.assumptions]
+    notes = [note for layout in placed for note in layout.assumptions] + light_notes(sites, work.store)
     skipped = [skip for layout in layouts for skip in (*layout.skipped, *unscored_photos(layout))]
     return _Outcome(run, sites, notes + resolution_note(list(resolutions_m.values()), judge.scale), skipped, gathered)
 
@@ -126,13 +133,14 @@ def _orthomosaic(card: Card, model: OverheadModel, work: Work) -> _Outcome:
     if not sites:
         skipped += [Skipped(mosaic.entry.name, Message("It holds only empty pixels.")) for mosaic in mosaics]
     notes = orthomosaic.assumptions(mosaics) + resolution_note([m.place.m_per_px for m in mosaics], judge.scale)
-    return _Outcome(run, sites, notes, skipped)
+    return _Outcome(run, sites, notes + light_notes(sites, work.store), skipped)
 
 
 def _closeups(card: Card, model: CloseupModel, work: Work) -> _Outcome:
     if card.orthomosaics:
         raise UserError("{model} judges close-ups. An orthomosaic needs a canopy model.", model=model.manifest.name)
-    gathered = gather(card, Sample([[frame] for frame in card.frames], []), lambda _: closeups.LONG_SIDE_PX, work)
+    each_alone = Sample([[frame] for frame in card.frames], [])
+    gathered = gather(card, each_alone, lambda _: closeups.LONG_SIDE_PX, work, as_taken=True)
     run = digest(gathered.frames, model.fingerprint)
     judged = [closeups.judge_closeups(*site, model, run, work) for site in split_sites(gathered.frames)]
     note = Message("Each close-up stands for the one tree at its recorded position.")

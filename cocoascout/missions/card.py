@@ -29,9 +29,9 @@ from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_geotiff, r
 from cocoascout.missions.other_colours import sort_out_other_colours
 from cocoascout.missions.photos.photo_files import Photo, decode_photo, read_photo
 from cocoascout.missions.photos.stills import add_stills
-from cocoascout.missions.photos.true_colour import not_colour
 from cocoascout.missions.telemetry.flight_logs import Log, one_per_flight, read_log
 from cocoascout.missions.telemetry.srt import Subtitles, read_srt
+from cocoascout.seeing.true_colour import not_colour
 
 if TYPE_CHECKING:
     from cocoascout.missions.videos.video_files import Video

@@ -13,7 +13,6 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.photos.photo_files import decode_photo
-from cocoascout.missions.videos.horizon import SHOWS_SKY, looks_at_horizon
 
 if TYPE_CHECKING:
     from cocoascout.missions.videos.video_files import Decoder, Video
@@ -46,7 +45,7 @@ def decode_frames(
                 rgb = decoder_for(videos[frame.file]).picture(frame.time_s, long_side_px(frame))
         except UserError as error:
             return frame, error.message
-        return frame, SHOWS_SKY if looks_at_horizon(frame, rgb) else rgb
+        return frame, rgb
 
     def runs() -> Iterator[list[Frame]]:
         for _, run in groupby(frames, lambda f: (f.file, f.time_s and videos[f.file].keyframe_s(f.time_s))):

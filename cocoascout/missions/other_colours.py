@@ -12,8 +12,8 @@ from cocoascout.core.frames import Frame
 from cocoascout.core.i18n import Message
 from cocoascout.missions.file_outcomes import FileKind, FileOutcomes, FileReport
 from cocoascout.missions.nearness import are_near
-from cocoascout.missions.photos import true_colour
 from cocoascout.missions.telemetry.track import offset_m
+from cocoascout.seeing import true_colour
 
 Thumbnail = Callable[[Frame], Rgb | None]
 """None if the frame cannot be decoded."""

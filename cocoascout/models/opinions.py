@@ -11,6 +11,7 @@ from cocoascout.core.files import replacing
 from cocoascout.core.i18n import Message
 from cocoascout.models.base import CloseupModel, Opinion, OverheadModel, Tile, grid_tiles
 from cocoascout.models.pictures import scaled
+from cocoascout.seeing.check import check_picture
 
 SMALLEST_PX = 16
 DRAWING_PX = 1600
@@ -32,11 +33,17 @@ def opinion_of(model: OverheadModel | CloseupModel, rgb: Rgb, m_per_px: float | 
     if isinstance(model, CloseupModel):
         return model.judge(rgb, m_per_px)
 
-    at_scale = scaled(rgb, m_per_px / manifest.m_per_px) if m_per_px and manifest.m_per_px else rgb
-    if min(at_scale.shape[:2]) < SMALLEST_PX:
+    factor = m_per_px / manifest.m_per_px if m_per_px and manifest.m_per_px else 1.0
+    if round(min(rgb.shape[:2]) * factor) < SMALLEST_PX:
         reason = Message("The picture covers too little ground for a model of whole crowns. Take it from higher up.")
         return Opinion("out_of_scale", None, reason)
+    checked = check_picture(scaled(rgb, min(factor, 1)), may_face_horizon=True)
+    if fault := checked.quality.fault:
+        return Opinion(fault.name.lower(), None, Message("It was not scored: {reason}.", reason=fault.reason))
+    at_scale = scaled(checked.rgb, max(factor, 1))
     grid = model.score_grid(at_scale)
+    if regions := checked.quality.regions:
+        grid = regions.unsmeared(grid, at_scale.shape[1::-1])
     height, width = rgb.shape[:2]
     box_px = np.array(grid.box_px) * np.tile([width / at_scale.shape[1], height / at_scale.shape[0]], 2)
     tiles = grid_tiles(box_px, grid.score, within_px=(width, height))

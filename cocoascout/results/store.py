@@ -22,11 +22,12 @@ from cocoascout.core.jpeg import from_jpeg, is_whole
 from cocoascout.core.matching import Features
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.results import store_columns
-from cocoascout.results.stored_work import Layout, Picture, Quality, Source
+from cocoascout.results.stored_work import Layout, Picture, Source
+from cocoascout.seeing.check import Quality
 
 FILE = "survey.sqlite"
-VERSION = 2
-"""Version 2 only adds optional values, for crowns and orthomosaics. So a file of version 1 is read as it is."""
+VERSION = 3
+"""Versions 2 and 3 only add optional values and reasons for unseen ground. So an older file is read as it is."""
 COMMIT_EVERY_S = 0.5
 SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -81,20 +82,23 @@ class Store:
         self.committed_s = time.monotonic()
 
     def add_picture(self, key: str, picture: Picture) -> None:
-        quality, features = picture.quality, store_columns.pack(**vars(picture.features))
+        quality, features = picture.quality, store_columns.picture_arrays(picture)
         values = key, picture.long_side_px, quality.sharpness, quality.fault, features, picture.jpeg
         self._write("REPLACE INTO pictures VALUES (?, ?, ?, ?, ?, ?)", *values)
 
     def picture_sizes_px(self) -> dict[str, int]:
         return dict(self.database.execute("SELECT key, long_side_px FROM pictures"))
 
-    def qualities(self) -> dict[str, Quality]:
-        rows = self.database.execute("SELECT key, sharpness, fault FROM pictures")
-        return {key: Quality(sharpness, Cover(fault)) for key, sharpness, fault in rows}
+    def faults(self) -> dict[str, Cover]:
+        return {key: Cover(fault) for key, fault in self.database.execute("SELECT key, fault FROM pictures")}
+
+    def quality(self, key: str) -> Quality:
+        row = self.database.execute("SELECT sharpness, fault, features FROM pictures WHERE key = ?", (key,)).fetchone()
+        return store_columns.quality(*row)
 
     def features(self, key: str) -> Features:
         (blob,) = self.database.execute("SELECT features FROM pictures WHERE key = ?", (key,)).fetchone()
-        return Features(**store_columns.unpack(blob))
+        return store_columns.features(blob)
 
     def jpeg(self, key: str) -> bytes:
         return bytes(self.database.execute("SELECT jpeg FROM pictures WHERE key = ?", (key,)).fetchone()[0])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, astuple, fields
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,12 @@ from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.i18n import Message
+from cocoascout.core.matching import Features
 from cocoascout.core.surface import Surface
 from cocoascout.missions.orthomosaics.georeference import Georeference
-from cocoascout.results.stored_work import Layout, Source
+from cocoascout.results.stored_work import Layout, Picture, Source
+from cocoascout.seeing.check import Condition, Quality
+from cocoascout.seeing.regions import Regions
 
 
 def pack(**arrays: Array | None) -> bytes:
@@ -27,6 +30,24 @@ def pack(**arrays: Array | None) -> bytes:
 
 def unpack(blob: bytes) -> dict[str, Any]:
     return safetensors.numpy.load(blob)
+
+
+def picture_arrays(picture: Picture) -> bytes:
+    regions, conditions = picture.quality.regions, np.array([picture.quality.conditions], np.uint8)
+    layers = np.stack(astuple(regions)) if regions else None
+    return pack(**vars(picture.features), regions=layers, conditions=conditions)
+
+
+def features(blob: bytes) -> Features:
+    arrays = unpack(blob)
+    return Features(*(arrays[field.name] for field in fields(Features)))
+
+
+def quality(sharpness: float, fault: int, blob: bytes) -> Quality:
+    arrays = unpack(blob)
+    if "regions" not in arrays:
+        return Quality(sharpness, Cover(fault))
+    return Quality(sharpness, Cover(fault), Regions(*arrays["regions"]), Condition(int(arrays["conditions"][0])))
 
 
 def geometry_json(place: Layout | Site) -> dict[str, Any]:

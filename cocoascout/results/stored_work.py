@@ -2,23 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from cocoascout.core.evidence import Cover, View
+from cocoascout.core.evidence import View
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.matching import Features
 from cocoascout.core.surface import Surface
 from cocoascout.missions.orthomosaics.georeference import Georeference
+from cocoascout.seeing.check import Quality
 
 LIVE_RUN = "live"
 """`Source.run` of a survey made in flight."""
-
-
-@dataclass(frozen=True)
-class Quality:
-    sharpness: float
-    """Contrast over one pixel against that over four, in the worst direction: 0.25 if smeared, 0.5 or more if crisp."""
-    fault: Cover
 
 
 @dataclass(frozen=True, eq=False)

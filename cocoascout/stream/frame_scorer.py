@@ -16,6 +16,8 @@ from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.pictures import scaled
 from cocoascout.results.stored_work import Picture
+from cocoascout.seeing.check import check_picture
+from cocoascout.seeing.horizon import may_face_horizon
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.keyframes import DELAYS_S, FrameScores, Keyframe, is_wanted
@@ -84,10 +86,13 @@ class FrameScorer:
         fix = self._telemetry.fix_near(taken_s)
         camera = camera_for(Camera.from_35mm(*size_px, None), self._lens, self._telemetry.focal_at(taken_s))
         m_per_px = self._m_per_px(camera, fix)
-        rgb = self._pixels(received, m_per_px)
-        picture = prepare(rgb, max(rgb.shape))
+        may_tilt = may_face_horizon(fix, is_video=True)
+        checked = check_picture(self._pixels(received, m_per_px), may_face_horizon=may_tilt)
+        rgb, picture = checked.rgb, prepare(checked)
         unjudged = self._obstacle(camera, fix, m_per_px, picture)
         scores = None if unjudged else score_picture(rgb, camera, m_per_px, self._judge)
+        if scores and (regions := checked.quality.regions):
+            scores = replace(scores, grid=regions.unsmeared(scores.grid, size_px))
         outlines = outlines_in(scores, size_px, self._judge.threshold) if scores else []
         shown = scaled(rgb, SHOWN_PX / max(rgb.shape)) if max(rgb.shape) > SHOWN_PX else rgb
         if scores:
@@ -96,7 +101,7 @@ class FrameScorer:
         self.shown_frame = ScoredFrame(number, to_jpeg(shown, 75), received.due_s, camera, unjudged)
 
         is_kept = False
-        if fix and looks_down(fix):
+        if fix and looks_down(fix) and picture.quality.fault != Cover.HORIZON:
             frame = Frame(
                 f"live-{round(received.due_s * 1000)}", received.segment.name, received.time_s, taken_s, camera, fix
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.scoring import ScoreGrid
-from cocoascout.results.stored_work import Quality
+from cocoascout.seeing.check import Quality
 from cocoascout.stream.recording import Segment
 from cocoascout.survey.sample import distance_m, same_spot, tagged_m_per_px
 

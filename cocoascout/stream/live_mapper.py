@@ -27,8 +27,8 @@ from cocoascout.survey.align.links import MAX_REACH_M, Links
 from cocoascout.survey.choose import Choice, choose, m_per_px
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.sample import distance_m, split_sites
-from cocoascout.survey.score import Judge
-from cocoascout.survey.vote import Ballots, vote
+from cocoascout.survey.score import Judge, score
+from cocoascout.survey.vote import vote
 
 RECENT = 3
 """The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
@@ -68,7 +68,7 @@ class LiveMapper:
 
     def restore(self, sites: Sequence[Site]) -> None:
         """Take up the views that an earlier watch left in the store."""
-        qualities, sizes_px = self._store.qualities(), self._store.picture_sizes_px()
+        sizes_px = self._store.picture_sizes_px()
         for site, view in [(each, view) for each in sites for view in each.views]:
             pose, grid = view.pose, self._store.observation(LIVE_RUN, view.key)
             lon, lat = site.frame.to_lonlat(pose.position_m[:2]).tolist()
@@ -76,7 +76,7 @@ class LiveMapper:
             frame = Frame(view.key, view.file, view.time_s, None, view.camera, fix)
             scores = FrameScores(grid, m_per_px(view, site.surface)) if grid else None
             fixes = [fix] * len(DELAYS_S)
-            self._link(Keyframe(frame, qualities[view.key], sizes_px[view.key], scores, None, 0, fixes, True))
+            self._link(Keyframe(frame, self._store.quality(view.key), sizes_px[view.key], scores, None, 0, fixes, True))
 
     def draw(self) -> list[MappedSite]:
         self._find_delays()
@@ -147,14 +147,16 @@ class LiveMapper:
     def _judged(self, layout: Layout, keyframes: Sequence[Keyframe]) -> MappedSite:
         resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
         layout = replace(layout, views=list(map(self._with_fault, layout.views, keyframes, resolutions_m)))
-        choice = choose(layout.views, layout.surface, self._judge.scale, [k.quality.sharpness for k in keyframes])
-        ballots = Ballots.blank(choice)
-        for index, (view, kept, resolution_m) in enumerate(zip(layout.views, keyframes, resolutions_m)):
-            window = choice.windows[index]
-            entries = (choice.ranked[:, *window] == index) & (choice.cover[:, *window] == Cover.JUDGED)
-            if entries.any():
-                xy_px = choice.pixels(index, window) * view.camera.size_px
-                ballots.cast(self._scores(kept, resolution_m).grid, window, xy_px, entries)
+        choice = choose(layout.views, layout.surface, self._judge.scale, [kept.quality for kept in keyframes])
+        ballots = score(
+            choice,
+            layout.surface,
+            self._judge,
+            self._store,
+            run=LIVE_RUN,
+            made_already=lambda index: self._scores(keyframes[index], resolutions_m[index]).grid,
+        )
+        for view, kept, resolution_m in zip(layout.views, keyframes, resolutions_m):
             if view.aligned and (height_m := kept.frame.fix.height_above_takeoff_m) is not None and kept.segment:
                 focal_px = view.camera.focal_px
                 self.scale_estimate = ScaleEstimate(

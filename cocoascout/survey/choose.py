@@ -12,6 +12,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import Grid
 from cocoascout.core.surface import Surface
+from cocoascout.seeing.check import Quality
+from cocoascout.seeing.regions import Regions, at_shares, with_lens
 
 CELL_M = 0.5
 VIEWS_PER_CELL = 3
@@ -23,6 +25,8 @@ MIN_SIDE_PX = 96
 """At the model's resolution. A smaller picture holds too little canopy to compare a crown with."""
 MAX_ERROR_RATIO = 1.3
 """A view placed this much less surely than a cell's best may show other ground, and has no vote there."""
+FLAWED = 0.7
+"""From this `Regions.flaw`, as in a cloud's shadow, a view has no vote beside a best view that is clear."""
 NO_VIEW = -1
 Window = tuple[slice, slice]
 
@@ -96,7 +100,7 @@ def cells_on(surface: Surface, grid: Grid) -> Array:
     return ground_m
 
 
-def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Sequence[float]) -> Choice:
+def choose(views: Sequence[View], surface: Surface, scale: Scale, qualities: Sequence[Quality]) -> Choice:
     outlines_m = [outline_m(view, surface) for view in views]
     grid = site_grid(np.array(outlines_m), margin_m=2.0)
     windows = [grid.window(np.stack([xy_m - 2, xy_m + 2]))[0] for xy_m in outlines_m]
@@ -104,12 +108,14 @@ def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Seq
     shape = (VIEWS_PER_CELL, *grid.shape)
     costs, ranked = np.full(shape, np.inf, np.float32), np.full(shape, NO_VIEW, np.int32)
     covers = np.full(shape, Cover.NOT_PHOTOGRAPHED, np.uint8)
-    tables: tuple[Array, ...] = costs, ranked, covers
-    usual_sharpness = float(np.median(sharpness))
+    is_flawed = np.zeros(shape, bool)
+    tables: tuple[Array, ...] = costs, ranked, covers, is_flawed
+    usual_sharpness = max(float(np.median([quality.sharpness for quality in qualities])), 0.1)
+    regions = with_lens([quality.regions for quality in qualities])
     for index, (view, window) in enumerate(zip(views, windows)):
-        cost, cover = _appraise(view, ground_m[window], scale, m_per_px(view, surface))
-        cost += 3 * max(0.85 - sharpness[index] / max(usual_sharpness, 0.1), 0)
-        entry = [cost, np.full(cost.shape, index, np.int32), cover]
+        cost, cover, flaw = _appraise(view, ground_m[window], scale, m_per_px(view, surface), regions=regions[index])
+        cost += 3 * max(0.85 - qualities[index].sharpness / usual_sharpness, 0)
+        entry = [cost, np.full(cost.shape, index, np.int32), cover, flaw >= FLAWED]
         for rank in range(VIEWS_PER_CELL):
             better = entry[0] < costs[rank][window]
             for column, table in enumerate(tables):
@@ -117,16 +123,20 @@ def choose(views: Sequence[View], surface: Surface, scale: Scale, sharpness: Seq
                 np.copyto(table[rank][window], entry[column], where=better)
                 entry[column] = np.where(better, held, entry[column])
     errors_m = np.array([view.error_m for view in views], np.float32)[ranked]
-    covers[1:][errors_m[1:] > MAX_ERROR_RATIO * errors_m[0]] = Cover.DECLINED
+    is_far_worse = (errors_m[1:] > MAX_ERROR_RATIO * errors_m[0]) | (is_flawed[1:] & ~is_flawed[0])
+    covers[1:][is_far_worse] = Cover.DECLINED
     return Choice(grid, views, windows, ground_m, ranked, covers)
 
 
-def _appraise(view: View, ground_m: Array, scale: Scale, resolution_m: float) -> tuple[Array, Array]:
-    """How poor the view is of each cell (infinite if it does not show it), and whether it can be judged there."""
+def _appraise(
+    view: View, ground_m: Array, scale: Scale, resolution_m: float, *, regions: Regions | None
+) -> tuple[Array, Array, Array]:
+    """For each cell: how poor the view is (infinite if it does not show it), its `Cover`, and the picture's flaw."""
     camera = view.camera
     offset_m = ground_m - view.pose.position_m.astype(np.float32)
     rays = offset_m @ view.pose.matrix.astype(np.float32)
-    from_middle = np.abs(camera.to_pixels(rays) / camera.size_px - 0.5)
+    shares = camera.to_pixels(rays) / camera.size_px
+    from_middle = np.abs(shares - 0.5)
     to_edge = 0.5 - np.maximum(from_middle[..., 0], from_middle[..., 1])
     distance_m = np.hypot(offset_m[..., 0], offset_m[..., 1])
     slant = distance_m / np.maximum(-offset_m[..., 2], 1e-3)
@@ -135,10 +145,13 @@ def _appraise(view: View, ground_m: Array, scale: Scale, resolution_m: float) ->
     if not view.aligned and view.error_m > 1.5 * inner_m:  # with its heading unknown, only the middle is sure
         shown &= distance_m < inner_m
 
-    cover = np.full(slant.shape, view.fault, np.uint8)
+    cover, flaw = np.full(slant.shape, view.fault, np.uint8), np.zeros(slant.shape, np.float32)
     if not view.fault:
+        if regions:
+            flaw = at_shares(regions.flaw, shares)
+            cover[at_shares(regions.smeared, shares) > 0.5] = Cover.SMEARED
         too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
         cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
         cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE
-    cost = slant + (to_edge < 0.04) + 3 * math.log(view.error_m) + 100 * (cover != Cover.JUDGED)
-    return np.where(shown, cost, np.inf).astype(np.float32), cover
+    cost = slant + flaw + (to_edge < 0.04) + 3 * math.log(view.error_m) + 100 * (cover != Cover.JUDGED)
+    return np.where(shown, cost, np.inf).astype(np.float32), cover, flaw

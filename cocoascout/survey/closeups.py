@@ -14,6 +14,7 @@ from cocoascout.core.scoring import ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import CloseupModel
 from cocoascout.results.store import Store
+from cocoascout.seeing.true_colour import not_colour
 from cocoascout.survey.choose import site_grid
 from cocoascout.survey.sample import positions_m
 from cocoascout.survey.work import Work
@@ -64,6 +65,8 @@ def judge_closeups(
 def _opinion(frame: Frame, model: CloseupModel, store: Store, run: str) -> float | Message:
     if stored := store.observation(run, frame.key):
         return float(stored.score[0, 0])
+    if not frame.is_true_colour or store.quality(frame.key).fault == Cover.NOT_TRUE_COLOUR:
+        return not_colour().message
     rgb = from_jpeg(store.jpeg(frame.key))
     opinion = model.judge(rgb)
     if opinion.declined or opinion.score is None:

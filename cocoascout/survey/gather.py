@@ -1,19 +1,21 @@
 """Gets a working picture for each spot of the flight into the store."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cocoascout.core.arrays import Rgb
+from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.missions.card import Card
 from cocoascout.results.stored_work import Picture
-from cocoascout.survey import quality
+from cocoascout.seeing.check import LEAST_SIDE_PX
+from cocoascout.seeing.horizon import SHOWS_SKY
 from cocoascout.survey.choose import Scale
 from cocoascout.survey.sample import Sample
 from cocoascout.survey.work import Work
-from cocoascout.survey.working_pictures import prepare
+from cocoascout.survey.working_pictures import check_frame, prepare, working_size
 
 TRIES_PER_SPOT = 3
 SizeFor = Callable[[Frame], int]
@@ -31,25 +33,25 @@ class Gathered:
 
 def long_side_px(frame: Frame, m_per_px: float, scale: Scale) -> int:
     """Enough for the model, given the original's ground resolution."""
-    return max(quality.LONG_SIDE_PX, round(frame.camera.size_px.max() * m_per_px / scale.m_per_px))
+    return max(LEAST_SIDE_PX, round(frame.camera.size_px.max() * m_per_px / scale.m_per_px))
 
 
-def gather(card: Card, sampled: Sample, size_for: SizeFor, work: Work) -> Gathered:
-    """A spot's next frame is tried only if the last one is faulty."""
+def gather(card: Card, sampled: Sample, size_for: SizeFor, work: Work, *, as_taken: bool = False) -> Gathered:
+    """A spot's next frame is tried only if the last one is faulty. `as_taken` leaves the tones uncorrected."""
     spots = sampled.spots
     chosen: dict[int, Frame] = {}
     unreadable: dict[str, Message] = {}
     waiting = list(range(len(spots)))
     for attempt in range(TRIES_PER_SPOT):
         tried = {index: spots[index][attempt] for index in waiting if attempt < len(spots[index])}
-        unreadable |= _decode(card, list(tried.values()), size_for, work)
-        qualities, waiting = work.store.qualities(), []
+        unreadable |= _decode(card, list(tried.values()), size_for, work, as_taken=as_taken)
+        faults, waiting = work.store.faults(), []
         for index, frame in tried.items():
-            if frame.key in qualities and not qualities[frame.key].fault:
+            if faults.get(frame.key) == Cover.JUDGED:
                 chosen[index] = frame
                 continue
             waiting.append(index)
-            if frame.key in qualities:
+            if frame.key in faults:
                 chosen.setdefault(index, frame)
     used = {frame.file for frame in chosen.values()}
     skipped = [*sampled.skipped, *(Skipped(file, reason) for file, reason in unreadable.items() if file not in used)]
@@ -69,12 +71,20 @@ def enlarge(card: Card, frames: Sequence[Frame], m_per_px: Mapping[str, float], 
     _decode(card, in_scale, lambda frame: long_side_px(frame, m_per_px[frame.key], scale), work)
 
 
-def _decode(card: Card, frames: Sequence[Frame], size_for: SizeFor, work: Work) -> dict[str, Message]:
+def _decode(
+    card: Card, frames: Sequence[Frame], size_for: SizeFor, work: Work, *, as_taken: bool = False
+) -> dict[str, Message]:
     """Store the frames that are not there yet, or too small. Returns why files could not be read."""
 
     def prepared(decoded: tuple[Frame, Rgb | Message]) -> tuple[Frame, Picture | Message]:
         frame, rgb = decoded
-        return frame, rgb if isinstance(rgb, Message) else prepare(rgb, size_for(frame))
+        if isinstance(rgb, Message):
+            return frame, rgb
+        rgb = working_size(rgb, size_for(frame))
+        checked = check_frame(frame, rgb, size_for(frame))
+        if checked.quality.fault == Cover.HORIZON:
+            return frame, SHOWS_SKY
+        return frame, prepare(replace(checked, rgb=rgb) if as_taken else checked)
 
     stored_px = work.store.picture_sizes_px()
     missing = [f for f in frames if stored_px.get(f.key, 0) < 0.8 * min(size_for(f), f.camera.size_px.max())]

@@ -44,7 +44,7 @@ def cut_site(tiling: Tiling, content: str, scale: Scale, work: Work) -> tuple[La
             jpeg = to_jpeg(picture.rgb, JPEG_QUALITY)
             work.store.add_picture(view.key, Picture(jpeg, max(window.pixels.shape), picture.quality, NO_FEATURES))
             owners[0][window.own_cells][picture.shown] = len(views)
-            cover[0][window.own_cells][picture.shown] = view.fault
+            cover[0][window.own_cells] = picture.cover
             views.append(view)
             own_cells.append(window.own_cells)
         work.progress(Message("Reading pictures"), done, len(tiling.windows))

@@ -11,8 +11,9 @@ from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
-from cocoascout.results.store import reading
+from cocoascout.results.store import Store, reading
 from cocoascout.results.stored_work import Layout
+from cocoascout.seeing.conditions import condition_notes
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
 from cocoascout.survey.choose import Choice, Scale, choose
@@ -36,8 +37,8 @@ def align_site(site: LocalFrame, frames: Sequence[Frame], work: Work) -> Layout:
     links = find_links(positions_m(site, frames), features, picture, work.progress)
     work.progress(Message("Aligning pictures"), 0, 1)
     layout = lay_out(site, frames, links)
-    qualities = store.qualities()
-    layout = replace(layout, views=[replace(v, fault=qualities[v.key].fault or v.fault) for v in layout.views])
+    faults = store.faults()
+    layout = replace(layout, views=[replace(view, fault=faults[view.key] or view.fault) for view in layout.views])
     store.add_layout(key, layout)
     work.progress(Message("Aligning pictures"), 1, 1)
     work.watch.lap("align")
@@ -45,14 +46,13 @@ def align_site(site: LocalFrame, frames: Sequence[Frame], work: Work) -> Layout:
 
 
 def choose_views(layout: Layout, scale: Scale, work: Work) -> Choice:
-    qualities = work.store.qualities()
-    choice = choose(layout.views, layout.surface, scale, [qualities[view.key].sharpness for view in layout.views])
+    choice = choose(layout.views, layout.surface, scale, [work.store.quality(view.key) for view in layout.views])
     work.watch.lap("choose")
     return choice
 
 
 def judge_site(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Site:
-    ballots = score(choice, layout.surface, judge, work.store, run, work.progress)
+    ballots = score(choice, layout.surface, judge, work.store, run=run, progress=work.progress)
     work.watch.lap("score")
     mosaic = make_mosaic(choice, work.store.jpeg, work.progress)
     work.watch.lap("mosaic")
@@ -62,6 +62,10 @@ def judge_site(layout: Layout, choice: Choice, judge: Judge, run: str, work: Wor
 def unscored_photos(layout: Layout) -> list[Skipped]:
     faulty = [view for view in layout.views if view.fault and view.time_s is None]
     return [Skipped(view.file, Message("It was not scored: {reason}.", reason=view.fault.reason)) for view in faulty]
+
+
+def light_notes(sites: Sequence[Site], store: Store) -> list[Message]:
+    return condition_notes([store.quality(view.key) for site in sites for view in site.views])
 
 
 def resolution_note(m_per_px: Sequence[float], scale: Scale) -> list[Message]:

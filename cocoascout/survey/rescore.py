@@ -24,9 +24,8 @@ def rescored(site: Site, judge: Judge, store: Store, progress: Progress) -> Site
     if site.views[0].is_window:
         choice = _windows_as_cut(site, judge.scale)
     else:
-        qualities = store.qualities()
-        choice = choose(site.views, site.surface, judge.scale, [qualities[view.key].sharpness for view in site.views])
-    ballots = score(choice, site.surface, judge, _PicturesOnly(**vars(store)), "", progress)
+        choice = choose(site.views, site.surface, judge.scale, [store.quality(view.key) for view in site.views])
+    ballots = score(choice, site.surface, judge, _PicturesOnly(**vars(store)), run="", progress=progress)
     layout = Layout(site.frame, site.surface, list(site.views), [], [])
     return vote(layout, choice, ballots, site.mosaic)
 

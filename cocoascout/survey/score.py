@@ -1,5 +1,6 @@
 """Scores the chosen views."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -12,7 +13,7 @@ from cocoascout.core.evidence import Cover, View
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.parallel import ordered_map
-from cocoascout.core.progress import Progress
+from cocoascout.core.progress import Progress, silent
 from cocoascout.core.scoring import Box, CanopyScorer, ScoreGrid
 from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
@@ -56,21 +57,36 @@ class _Question:
     entries: Array
     """Its entries of `Choice.ranked`, within its window."""
     xy_px: Array
-    """Where the window's cells lie in its picture, at the model's scale."""
+    """Where the window's cells lie in its picture, in the pixels of the answers."""
     answers: dict[Box, ScoreGrid | None]
-    """Boxes that hold the entries, with the scores that are already stored."""
-    jpeg: bytes
+    """Boxes that hold the entries, with the scores that are known already."""
+    jpeg: bytes = b""
 
 
-def score(choice: Choice, surface: Surface, judge: Judge, store: Store, run: str, progress: Progress) -> Ballots:
-    """Each cell's best view is asked, and the others only where it leaves a doubt."""
+def score(
+    choice: Choice,
+    surface: Surface,
+    judge: Judge,
+    store: Store,
+    *,
+    run: str,
+    progress: Progress = silent,
+    made_already: Callable[[int], ScoreGrid] | None = None,
+) -> Ballots:
+    """Each cell's best view is asked, and the others only where it leaves a doubt.
+
+    In flight, whole frames are scored as they come: `made_already` gives a view's scores, in its camera's pixels.
+    """
     ballots = Ballots.blank(choice)
 
     def question(index: int, wanted: Array) -> _Question:
         view, window = choice.views[index], choice.windows[index]
         entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
-        size_px = size_at_scale_px(view, surface, judge.scale)
+        size_px = view.camera.size_px if made_already else size_at_scale_px(view, surface, judge.scale)
         xy_px = np.clip(choice.pixels(index, window) * size_px, 0, size_px - 2)
+        if made_already:
+            whole = 0, 0, view.camera.width_px, view.camera.height_px
+            return _Question(index, entries, xy_px, {whole: made_already(index)})
         answers = {box: store.observation(run, f"{view.key} {box}") for box in boxes_around(xy_px[entries.any(0)])}
         return _Question(index, entries, xy_px, answers, store.jpeg(view.key))
 

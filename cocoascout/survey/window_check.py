@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from cocoascout.core.evidence import Cover
 from cocoascout.core.i18n import Message
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.progress import Progress
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import merged, traced
+from cocoascout.seeing.check import Quality
 from cocoascout.survey.choose import Scale
 from cocoascout.survey.coverage import Hole, PlotCover, plot_covers
 from cocoascout.survey.windows import Tiling, Window, read_window
@@ -20,7 +20,7 @@ from cocoascout.survey.windows import Tiling, Window, read_window
 
 @dataclass(frozen=True)
 class SiteCheck:
-    faults: list[Cover]
+    qualities: list[Quality]
     """Of each window that was read and shows ground."""
     plots: list[PlotCover]
     holes: list[Hole]
@@ -37,11 +37,11 @@ def check_site(tiling: Tiling, plots: Sequence[Plot], scale: Scale, *, sampled: 
 
     windows = [window for number, window in enumerate(tiling.windows) if is_wanted(number, window)]
     pictures = ordered_map(lambda window: read_window(window, tiling.frame, scale), windows)
-    faults, is_shown = [], np.zeros(tiling.grid.shape, bool)
+    qualities, is_shown = [], np.zeros(tiling.grid.shape, bool)
     for done, (window, picture) in enumerate(zip(windows, pictures), 1):
         if picture:
-            faults.append(picture.quality.fault)
+            qualities.append(picture.quality)
             is_shown[window.own_cells] = picture.shown
         progress(Message("Checking sharpness"), done, len(windows))
     seen_m = traced(tiling.grid, is_shown)
-    return SiteCheck(faults, *plot_covers(tiling.frame, plots, seen_m, seen_m.point_on_surface()))
+    return SiteCheck(qualities, *plot_covers(tiling.frame, plots, seen_m, seen_m.point_on_surface()))

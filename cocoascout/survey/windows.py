@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
@@ -18,9 +18,8 @@ from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.i18n import Message
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic
 from cocoascout.missions.orthomosaics.warping import read_ground
-from cocoascout.models.pictures import scaled
-from cocoascout.results.stored_work import Quality
-from cocoascout.survey import quality
+from cocoascout.seeing.check import Quality, check_picture
+from cocoascout.seeing.regions import at_shares
 from cocoascout.survey.choose import CELL_M, MAX_SITE_HA, MIN_SIDE_PX, Scale, hectares
 from cocoascout.survey.sample import SITE_GAP_M
 
@@ -36,6 +35,8 @@ ERROR_M = 3.0
 """An orthomosaic without ground control lies where the aircraft's GPS put it: two deviations of 1.5 m."""
 LEAST_SHOWN_SHARE = 0.7
 """Of a cell's pixels. It lets stray pixels that equal the nodata value pass."""
+SHARP_AT = 0.75
+"""Stitching softens every orthomosaic, so it need only be sharp at this share of the coarsest scale that is judged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +67,13 @@ class Tiling:
 @dataclass(frozen=True, eq=False)
 class WindowPicture:
     rgb: Rgb
-    shown: Array
-    """Which of the window's own cells have a picture."""
+    cover: Array
+    """Of the window's own cells."""
     quality: Quality
+
+    @property
+    def shown(self) -> Array:
+        return np.asarray(self.cover != Cover.NOT_PHOTOGRAPHED)
 
 
 def in_scale(mosaics: Sequence[Orthomosaic], scale: Scale) -> tuple[list[Orthomosaic], list[Skipped]]:
@@ -98,12 +103,17 @@ def read_window(window: Window, frame: LocalFrame, scale: Scale) -> WindowPictur
     shown = _cell_means(is_shown, window.pixels, window.own) >= LEAST_SHOWN_SHARE
     if not shown.any():
         return None
-    # Stitching softens every orthomosaic, so it need only be sharp at the coarsest scale that the model judges.
-    coarsest = scaled(rgb, window.pixels.cell_m / scale.max_m_per_px)
-    measured = quality.measure(coarsest, is_shown)
+    judged_at = window.pixels.cell_m / (SHARP_AT * scale.max_m_per_px)
+    checked = check_picture(rgb, judged_at=judged_at, is_shown=is_shown)
+    quality = checked.quality
     if min(window.pixels.shape) * window.pixels.cell_m < MIN_SIDE_PX * scale.m_per_px:
-        measured = Quality(measured.sharpness, Cover.OUT_OF_SCALE)
-    return WindowPicture(_filled(rgb, is_shown, window.pixels.cell_m), shown, measured)
+        quality = replace(quality, fault=Cover.OUT_OF_SCALE)
+    cover = np.full(shown.shape, quality.fault, np.uint8)
+    if quality.regions and not quality.fault:
+        shares = window.pixels.to_cells(window.own.centres()) / window.pixels.shape[::-1]
+        cover[at_shares(quality.regions.smeared, shares) > 0.5] = Cover.SMEARED
+    cover[~shown] = Cover.NOT_PHOTOGRAPHED
+    return WindowPicture(_filled(checked.rgb, is_shown, window.pixels.cell_m), cover, quality)
 
 
 def _split_sites(mosaics: Sequence[Orthomosaic]) -> list[list[Orthomosaic]]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from cocoascout.models.loading import BUILTIN
 from cocoascout.models.manifest import Figure, write_manifest
 from cocoascout.models.training.model_card import write_card
+from scripts.canopy.conditions import CONDITIONS
 from scripts.canopy.contact_sheet import write_contact_sheet
 from scripts.canopy.description import MANIFEST
+from scripts.canopy.learning_trial import print_learning_trial
 from scripts.canopy.lessons import Lessons, prepare_lessons
 from scripts.canopy.own_examples import write_own_examples
 from scripts.canopy.scenes import read_scenes
-from scripts.canopy.scoreboard import figures, left_out_outcomes
+from scripts.canopy.scoreboard import figures, fit_folds, headlines_under, left_out_outcomes
 from scripts.canopy.stages import write_stages
 
 
@@ -22,14 +24,21 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public pictures")
     parser.add_argument("work", type=Path, help="a folder for features, trial models and mistakes.png")
     parser.add_argument("--ship", action="store_true", help="then fit on every place, and replace the built-in model")
+    parser.add_argument("--under", nargs="+", default=(), choices=CONDITIONS, help="also score under these conditions")
+    parser.add_argument("--learning", action="store_true", help="also try Learn's settings on the left-out places")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
 
     scenes = read_scenes(arguments.data)
     lessons = prepare_lessons(scenes, arguments.data / "crown-crops", arguments.work)
-    outcomes = left_out_outcomes(scenes, lessons, arguments.work)
+    fit_folds(scenes, lessons, arguments.work)
+    outcomes = left_out_outcomes(scenes, arguments.work)
     write_contact_sheet(outcomes, arguments.work / "mistakes.png")
     measured = figures(outcomes)
+    for condition in arguments.under:
+        measured += headlines_under(condition, left_out_outcomes(scenes, arguments.work, condition))
+    if arguments.learning:
+        print_learning_trial(scenes, outcomes, arguments.work)
     for figure in measured:
         print(f"{figure.value:8.4g}  {figure.name:45}{figure.measured_on}")
     if arguments.ship:

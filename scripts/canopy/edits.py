@@ -11,11 +11,11 @@ import numpy as np
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.missions.simulated.canvas import as_bytes, clouds, colour
 from cocoascout.models.enhance import gcc
-from cocoascout.models.pictures import resized, scaled
+from scripts.canopy.conditions import Rng
 from scripts.canopy.scenes import Label
 
-Rng = np.random.Generator
-MID_GREY = 105
+VISIBLE_SHIFT_DEG = 14
+"""Of hue. Sound crowns of one stand differ by less."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,14 +89,14 @@ def _tint(tile: Tile, xy_px: Array, *, paint: Array, opacity: Array) -> None:
     target.rgb[:] = as_bytes(rgb + (opacity[part] * is_leaf)[..., None] * (painted - rgb))
 
 
-def _hue_deg(rgb: Array) -> Array:
+def hue_deg(rgb: Array) -> Array:
     return cv2.cvtColor(cv2.blur(rgb.astype(np.float32), (9, 9)) / 255, cv2.COLOR_RGB2HSV)[..., 0]
 
 
 def yellow(tile: Tile, rng: Rng, xy_px: Array, side_px: int) -> None:
     """Turn foliage yellow or tan. A crown then counts as declining, while grass and palms stay what they were."""
     target, part = tile.under(xy_px, side_px)
-    before_deg, outline = _hue_deg(target.rgb), blob(rng, side_px)
+    before_deg, outline = hue_deg(target.rgb), blob(rng, side_px)
     if rng.random() < 0.5:
         outline = cv2.blur(outline, (side_px // 5, side_px // 5))
     mottle = np.clip(rng.uniform(0.65, 1.1) + rng.uniform(0, 0.3) * clouds(rng, side_px, rng.uniform(2, 6)), 0, 1)
@@ -104,9 +104,9 @@ def yellow(tile: Tile, rng: Rng, xy_px: Array, side_px: int) -> None:
     paint = colour(rng, (24, 45), (0.35, 0.75), (1, 1)) if is_tan else colour(rng, (46, 63), (0.45, 0.8), (1, 1))
     _tint(tile, xy_px, paint=paint, opacity=outline * mottle)
     _brighten(target, (outline * mottle)[part], rng.uniform(0.85, 1.2) if is_tan else rng.uniform(1.0, 1.5))
-    after_deg = _hue_deg(target.rgb)
+    after_deg = hue_deg(target.rgb)
     is_lit = cv2.blur(target.rgb[..., 1], (7, 7)) > 60
-    shows = (after_deg < 68) & (before_deg - after_deg > 14) & is_lit & (outline[part] > 0.7)
+    shows = (after_deg < 68) & (before_deg - after_deg > VISIBLE_SHIFT_DEG) & is_lit & (outline[part] > 0.7)
     was_crown = target.labels == Label.CROWN
     target.labels[(outline[part] > 0.05) & (was_crown | (target.labels == Label.SOUND))] = Label.UNKNOWN
     target.labels[was_crown & shows] = Label.DECLINING
@@ -129,11 +129,16 @@ def regreen(tile: Tile, rng: Rng, xy_px: Array, side_px: int) -> None:
     target.labels[target.labels == Label.DECLINING] = Label.UNKNOWN
 
 
-def repaint_all(tile: Tile, rng: Rng, *, is_yellow: bool) -> None:
+def repaint_all(tile: Tile, rng: Rng, *, is_yellow: bool, is_mottled: bool = False) -> None:
+    """Mottled, about half of the leaves change. Warm light changes them all, and that tells the two apart."""
     height, width = tile.labels.shape
     paint = colour(rng, (44, 58), (0.55, 0.85), (1, 1)) if is_yellow else colour(rng, (72, 110), (0.35, 0.85), (1, 1))
     everywhere = np.full((max(height, width) + 2,) * 2, rng.uniform(0.85, 1), np.float32)
-    _tint(tile, np.array([width, height]) / 2, paint=paint, opacity=everywhere)
+    if is_mottled:
+        leaves, trees = (clouds(rng, len(everywhere), blob_px) for blob_px in (rng.uniform(1.5, 3), 35))
+        everywhere = np.clip(rng.uniform(0.45, 0.7) + 0.5 * leaves + 0.15 * trees, 0, 1)
+        _brighten(tile, everywhere[1 : height + 1, 1 : width + 1], rng.uniform(1.1, 1.5))
+    _tint(tile, np.full(2, len(everywhere) // 2 - 1), paint=paint, opacity=everywhere)
     tile.rgb[:] = as_bytes(tile.rgb * rng.uniform(1, 1.4))
     tile.labels[tile.labels == Label.DECLINING] = Label.UNKNOWN
     if is_yellow:
@@ -152,25 +157,3 @@ def littered(floor: Rgb, rng: Rng) -> Rgb:
     leaves = 1 + rng.uniform(0, 0.15) * clouds(rng, len(floor), rng.uniform(1, 2.5))
     shading = grey / (grey.mean() + 1) * leaves
     return as_bytes(shading[..., None] * colour(rng, (10, 48), (0.15, 0.55), (0.3, 0.75)))
-
-
-def rephotographed(rgb: Rgb, rng: Rng) -> Rgb:
-    """As another camera might have seen it, in other light."""
-    if rng.random() < 0.25:
-        rgb = resized(scaled(rgb, rng.uniform(0.45, 0.9)), *rgb.shape[1::-1])
-    elif rng.random() < 0.45:
-        sharpening, soft = rng.uniform(0.2, 1.6), cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.8, 2))
-        rgb = cv2.addWeighted(rgb, 1 + sharpening, soft, -sharpening, 0)
-    grey = np.full((3, 3), 1 / 3)
-    saturation = grey + rng.uniform(0.7, 1.35) * (np.eye(3) - grey)
-    warmth = rng.normal(0, 0.06) * np.array([1, 0, -1.3])
-    exposure = (MID_GREY / max(rgb.mean(), 1)) ** rng.uniform(0, 0.7) * np.exp(rng.uniform(-0.4, 0.3))
-    gains = exposure * np.exp(warmth + rng.normal(0, 0.035, 3))
-    rgb = cv2.transform(rgb, gains[:, None] * saturation)
-    haze = rng.uniform(-0.12, 0.15)
-    curve = haze + (1 - haze) * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.2, 0.2))
-    rgb = cv2.LUT(rgb, as_bytes(255 * curve))
-    if rng.random() < 0.6:
-        jpeg = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 98))))[1]
-        rgb = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
-    return rgb

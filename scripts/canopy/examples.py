@@ -14,7 +14,8 @@ from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.models.enhance import gcc
 from cocoascout.models.pictures import read_picture, resized, scaled, tile_at
 from scripts.canopy import edits
-from scripts.canopy.edits import Rng, Tile
+from scripts.canopy.conditions import Rng, evening
+from scripts.canopy.edits import Tile
 from scripts.canopy.scenes import M_PER_PX, NOT_DECLINING, Label, Mark, Scene
 
 TILE_PX = 512
@@ -35,6 +36,8 @@ KIND_SHARES = {
 SIMULATED = "simulated"
 SMALLEST_CROP_PX = 40
 WHOLE_FARM_M = 40
+YELLOWISH_DEG = 76
+"""A farm that is greener than this all over cannot be told from a sound one of another variety."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,9 @@ class Examples:
             "gaps": self.gaps,
             "yellowed": self.yellowed,
             "all-yellow": self.all_yellow,
+            "all-mottled": lambda rng: self.all_yellow(rng, is_mottled=True),
             "painted": painted,
+            "all-painted": all_painted,
         }
 
     def marked(self, rng: Rng, label: Label) -> Example:
@@ -128,10 +133,10 @@ class Examples:
         edit(example.tile, rng, example.xy_px, round(np.exp(rng.uniform(np.log(34), np.log(240)))))
         return example
 
-    def all_yellow(self, rng: Rng) -> Example:
+    def all_yellow(self, rng: Rng, *, is_mottled: bool = False) -> Example:
         """A frame with no healthy tree to compare with, or as a control one that is all of another green."""
         example = self._forest(rng) if rng.random() < 0.7 else self.marked(rng, Label.CROWN)
-        edits.repaint_all(example.tile, rng, is_yellow=rng.random() < 0.7)
+        edits.repaint_all(example.tile, rng, is_yellow=rng.random() < 0.7, is_mottled=is_mottled)
         return example
 
     def _canopy(self, rng: Rng) -> Example:
@@ -222,7 +227,24 @@ def painted(rng: Rng) -> Example:
     symptom = _any(
         rng, ("mixed", "yellowing") if radius_m == WHOLE_FARM_M else ("mixed", "yellowing", "thinning", "thinning")
     )
-    outbreaks = [Outbreak(*centre_m, radius_m, symptom)] if radius_m else []
+    return _painted_farm(rng, [Outbreak(*centre_m, radius_m, symptom)] if radius_m else [], centre_m)
+
+
+def all_painted(rng: Rng) -> Example:
+    """A simulated farm whose every tree is mildly sick, on the rim of a vast outbreak; or a sound one in warm light."""
+    centre_m = rng.uniform(-8, 8, 2)
+    if rng.random() < 0.55:
+        example = _painted_farm(rng, [], centre_m)
+        example.tile.rgb[:] = evening(example.tile.rgb, rng, rng.uniform(0.3, 1.1))
+        example.xy_px[:] = rng.uniform(0.3, 0.7, 2) * len(example.tile.rgb)
+        return example
+    while True:
+        example = _painted_farm(rng, [Outbreak(950, 0, 1000, _any(rng, ("mixed", "yellowing")))], centre_m)
+        if np.median(edits.hue_deg(example.tile.rgb)) < YELLOWISH_DEG:
+            return example
+
+
+def _painted_farm(rng: Rng, outbreaks: Sequence[Outbreak], centre_m: Array) -> Example:
     farm = grow_farm(int(rng.integers(10**6, 10**9)), side_m=22, margin_m=8, m_per_px=0.05, outbreaks=outbreaks)
     rgb = scaled(farm.image, farm.m_per_px / M_PER_PX)
     canvas = Canvas(np.full(rgb.shape[:2], Label.SOUND, np.uint8), M_PER_PX)
@@ -239,7 +261,7 @@ def painted(rng: Rng) -> Example:
     # A sick tree shows only where no healthy neighbour overhangs it.
     canvas.image[near(is_sick, 1.6) & ~near(~is_sick, 1.9)] = Label.DECLINING
     example = Example(Tile(rgb, canvas.image), canvas.pixels(centre_m).astype(float), {SIMULATED})
-    if not radius_m:
+    if not outbreaks:
         rows, columns = np.nonzero(gcc(cv2.blur(rgb, (15, 15))) <= np.quantile(gcc(cv2.blur(rgb, (15, 15))), 0.1))
         example.xy_px[:] = _any(rng, np.column_stack([columns, rows]))
     return example

@@ -13,7 +13,8 @@ from cocoascout.core.parallel import ordered_map
 from cocoascout.models.canopy.cells import CellDescriber, CellFrame, pixels
 from cocoascout.models.canopy.colour import CELL_PX, Cells
 from cocoascout.models.canopy.windows import WindowDescriber, window_around
-from scripts.canopy.edits import Rng, rephotographed
+from cocoascout.seeing.tone import Tone
+from scripts.canopy.conditions import Rng, rephotographed
 from scripts.canopy.examples import Example, Examples
 from scripts.canopy.scenes import Label, Scene
 
@@ -28,7 +29,9 @@ WINDOWS = {
     "gaps": 900,
     "yellowed": 1800,
     "all-yellow": 400,
+    "all-mottled": 400,
     "painted": 1500,
+    "all-painted": 600,
 }
 """How many are drawn by each of `Examples.recipes`."""
 CELLS_PER_LABEL = 56
@@ -80,7 +83,8 @@ def posed(example: Example, rng: Rng) -> tuple[CellFrame, Array, Cells]:
         rgb, labels, y_px = rgb[::-1], labels[::-1], labels.shape[0] - y_px
     if rng.random() < 0.5:
         rgb, labels, x_px, y_px = rgb.swapaxes(0, 1), labels.T, y_px, x_px
-    frame = CellFrame.of(rephotographed(np.ascontiguousarray(rgb), rng))
+    rgb = rephotographed(np.ascontiguousarray(rgb), rng)
+    frame = CellFrame.of(Tone.of(rgb).corrected(rgb))
     labels = np.pad(labels, [(0, padded - side) for padded, side in zip(frame.rgb.shape, labels.shape)])
     row, column = np.array([y_px, x_px], int) // CELL_PX + rng.integers(-OFF_CENTRE_CELLS, OFF_CENTRE_CELLS + 1, 2)
     return frame, labels, window_around(frame, (slice(row, row), slice(column, column)))

@@ -1,6 +1,7 @@
 """Scores every place with a model that never saw it, and sums up the outcomes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from cocoascout.core.parallel import ordered_map
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.loading import load_model
 from cocoascout.models.manifest import Figure, write_manifest
+from cocoascout.seeing.check import check_picture
+from scripts.canopy.conditions import CONDITIONS
 from scripts.canopy.description import MANIFEST
 from scripts.canopy.edits import Tile, yellow
 from scripts.canopy.lessons import Lessons
+from scripts.canopy.own_examples import write_own_examples
 from scripts.canopy.scenes import CLOSED_FOREST, LARCH, M_PER_PX, PAINTED_YELLOW, Label, Mark, Scene
 from scripts.canopy.stages import write_stages
 from scripts.canopy.tally import SNAGS, Outcome, auc, outcome, tallies
@@ -31,25 +35,38 @@ def folds(scenes: Sequence[Scene]) -> list[list[str]]:
     return [places[fold::FOLDS] for fold in range(FOLDS)]
 
 
-def left_out_outcomes(scenes: Sequence[Scene], lessons: Lessons, work: Path) -> list[Outcome]:
-    tested, outcomes = [*scenes, *painted_yellow(scenes)], []
+def fit_folds(scenes: Sequence[Scene], lessons: Lessons, work: Path) -> None:
     for number, places in enumerate(folds(scenes), 1):
         print("Leaving out", ", ".join(places), flush=True)
         folder = work / f"fold-{number}"
         folder.mkdir(exist_ok=True)
         write_stages(folder, lessons, places)
+        write_own_examples(folder, lessons, places)
         write_manifest(folder, MANIFEST)
-        outcomes += model_outcomes(load_model(folder), [scene for scene in tested if scene.place in places])
+
+
+def fold_models(scenes: Sequence[Scene], work: Path) -> Iterator[tuple[OverheadModel, list[str]]]:
+    """Each with the places that it never saw."""
+    for number, places in enumerate(folds(scenes), 1):
+        yield load_model(work / f"fold-{number}"), places
+
+
+def left_out_outcomes(scenes: Sequence[Scene], work: Path, condition: str | None = None) -> list[Outcome]:
+    tested, outcomes = [*scenes, *painted_yellow(scenes)], []
+    for model, places in fold_models(scenes, work):
+        outcomes += ordered_map(partial(_outcome, model, condition), [s for s in tested if s.place in places])
     return sorted(outcomes, key=lambda result: (result.scene.kind, result.scene.file))
 
 
-def model_outcomes(model: OverheadModel, scenes: Sequence[Scene]) -> list[Outcome]:
-    return list(ordered_map(partial(_outcome, model), scenes))
-
-
-def _outcome(model: OverheadModel, scene: Scene) -> Outcome:
-    grid = model.score_grid(scene.at_model_scale())
-    return outcome(scene, grid.score, grid.crown, model.manifest.threshold)
+def _outcome(model: OverheadModel, condition: str | None, scene: Scene) -> Outcome:
+    """A picture that fails the check is unseen, so all its declining crowns are missed."""
+    rgb = scene.at_model_scale()
+    if condition:
+        rgb = CONDITIONS[condition](rgb, np.random.default_rng(0), 1.0)
+    checked = check_picture(rgb)
+    grid, regions = model.score_grid(checked.rgb), checked.quality.regions
+    score = regions.unsmeared(grid, rgb.shape[1::-1]).score if regions else np.full_like(grid.score, np.nan)
+    return outcome(scene, score, grid.crown, model.manifest.threshold)
 
 
 def painted_yellow(scenes: Sequence[Scene], side_m: float = 38.4) -> Iterator[Scene]:
@@ -91,3 +108,8 @@ def figures(outcomes: Sequence[Outcome]) -> tuple[Figure, ...]:
         results.append(Figure("share of declining crowns found", round(tally.found / tally.crowns, 3), measured_on))
     results += [Figure("tile AUC", round(auc(outcomes, kind), 3), kind) for kind in (CLOSED_FOREST, LARCH)]
     return tuple(results)
+
+
+def headlines_under(condition: str, outcomes: Sequence[Outcome]) -> tuple[Figure, ...]:
+    measured_on = f"the same means under simulated {condition}"
+    return tuple(replace(figure, measured_on=measured_on) for figure in figures(outcomes)[:2])

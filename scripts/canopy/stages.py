@@ -24,7 +24,7 @@ GLANCED = COLOUR_FEATURES + CNN_FEATURES
 LOOKS = ((COLOUR_FEATURES, 16, 0.7), (CNN_FEATURES, 16, 0.35), (VIT_FEATURES, 96, 1.0))
 """For each block of features: its width, the principal components that are kept, and their weight."""
 GLANCED_LOOKS = 32
-RECIPE_ODDS = {"painted": (0.6, 0.2), "planted": (0.6, 0.6), "gaps": (0.6, 0.6)}
+RECIPE_ODDS = {"painted": (0.6, 0.2), "all-painted": (1.0, 0.6), "planted": (0.6, 0.6), "gaps": (0.6, 0.6)}
 """Of sound and of declining cells. Made-up ones count less: painted outbreaks raise false suspects in real scrub."""
 DECLINING_ODDS = 0.3
 """In the study. At even odds it took more of the unfamiliar for declining."""
@@ -34,9 +34,9 @@ SVM = HeadSettings(("svm",), c=1.5, gamma=0.6)
 LIGHTGBM = HeadSettings(("lightgbm",), trees=120, leaves=24, feature_share=0.15)
 POOL_CELLS, SVM_CELLS, LIGHTGBM_CELLS = 200_000, 15_000, 60_000
 SHARES = {"network": 0.4, "svm": 0.35, "lightgbm": 0.25}
-LENIENCY = 0.75
+LENIENCY = 0.6
 """Added to the study's log odds, to put the scoreboard's operating point at a score of one half."""
-NEVER = 1e-4
+NEVER = 4e-4
 """The least chance. Nearer to 0 or 1, rounding shows in the log odds."""
 DECLINING, ANY_CROWN = np.eye(len(CellKind))[:, [CellKind.DECLINING]], np.array([[1], [0], [0], [1]])
 SECOND_CLASS = np.array([[0], [1]])

@@ -66,7 +66,7 @@ def outcome(scene: Scene, score: Array, crown: Array | None, threshold: float) -
         missed,
         false=[suspect for suspect in suspects if not suspect.intersects(excused)],
         first_false=sum(not suspect.intersects(first_excused) for suspect in suspects),
-        sound_m2=sound.area - np.count_nonzero(np.isnan(score)) * MODEL_CELL_M**2,
+        sound_m2=sound.area * np.mean(np.isfinite(score)),
         marked_m2=(outlined & sound).area,
     )
 

@@ -56,3 +56,13 @@ def test_tracing_keeps_exactly_the_marked_cells(seed):
     assert shape.is_valid
     assert shape.area == pytest.approx(mask.sum() / 4)
     assert (shapely.contains_xy(shape, *np.moveaxis(grid.centres(), -1, 0)) == mask).all()
+
+
+@pytest.mark.parametrize(("radius_m", "count"), [(3.6, 1), (1.7, 36)], ids=["a third of the ground", "a thirteenth"])
+def test_where_decline_is_widespread_the_trees_between_are_not_called_sound(radius_m, count):
+    patches = [(east_m, north_m, radius_m) for east_m in range(-30, 31, 12) for north_m in range(-30, 31, 12)]
+    site = make_site(patches, half_m=40)
+    found = find_outbreaks(site.grid, site.score, 0.5)
+    assert len(found) == count
+    assert any(outline.contains(shapely.Point(0, 0)) for outline in found) == (count == 1)
+    assert shapely.box(-35, -35, 35, 35).contains(shapely.union_all(found))

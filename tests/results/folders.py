@@ -12,13 +12,14 @@ from cocoascout.readers.verdict_sheets import read_verdict_sheet
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import read_picture
 from cocoascout.results.stored_work import Source
+from cocoascout.seeing.check import check_picture
 from cocoascout.survey.working_pictures import prepare
 from tests.mapping.farms import FRAME, make_evidence
 
 
 @cache
 def green_picture():
-    return prepare(np.full((300, 400, 3), (50, 110, 50), np.uint8), 400)
+    return prepare(check_picture(np.full((300, 400, 3), (50, 110, 50), np.uint8)))
 
 
 def surveyed(path, evidence=None, plots=None, rules=None):

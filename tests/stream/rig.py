@@ -27,8 +27,7 @@ PATIENCE_S = 90
 
 @cache
 def small_flight(**changes):
-    # On this farm no path runs through the outbreak, which would cut it into two suspects.
-    farm = grow_farm(6, side_m=48, m_per_px=0.06, outbreaks=[OUTBREAK])
+    farm = grow_farm(1, side_m=48, m_per_px=0.06, outbreaks=[OUTBREAK])
     return SimulatedFlight(farm, **{"seed": 3, "size_px": (640, 360), "height_above_takeoff_m": 46.0} | changes)
 
 

@@ -204,9 +204,7 @@ def test_an_alert_with_no_position_gives_way_to_its_suspect_without_alerting_aga
     pilot.send_telemetry(8, 30)
     pilot.film(np.arange(9, 23, 0.85), segment=segment)
     pilot.update()
-    standing = pilot.alerts.standing()
-    assert len(pilot.alerts_at_the_outbreak()) == 1 and all(alert.suspect for alert in standing)
-    assert pilot.alerts.raised == len(standing)
+    assert pilot.alerts.standing() == pilot.alerts_at_the_outbreak() and pilot.alerts.raised == 1
 
 
 def test_frames_taken_while_telemetry_was_lost_are_not_mapped(pilot):
@@ -224,6 +222,18 @@ def test_blurred_ground_is_unseen_until_it_is_filmed_again(pilot):
     assert set(np.unique(pilot.update().evidence.sites[0].cover)) == {Cover.BLURRED, Cover.NOT_PHOTOGRAPHED}
     pilot.film([1.2, 3.2], segment=segment)
     assert pilot.update().findings.judged_ha > 0.15
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cover"),
+    [
+        (lambda rgb: rgb[..., [1, 2, 1]].copy(), Cover.NOT_TRUE_COLOUR),
+        (lambda rgb: cv2.rectangle(rgb, (0, 0), (640, 100), (150, 190, 235), -1), Cover.HORIZON),
+    ],
+)
+def test_false_colour_and_the_horizon_are_not_scored(pilot, spoil, cover):
+    pilot.film([3, 3.5, 4, 4.5], spoil=spoil)
+    assert pilot.scorer.shown_frame.unjudged == cover.reason and not pilot.alerts.raised
 
 
 def test_blank_and_oddly_shaped_frames_do_not_end_the_watch(pilot):

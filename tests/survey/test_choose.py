@@ -9,6 +9,8 @@ from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.surface import Surface
 from cocoascout.results.stored_work import Layout
+from cocoascout.seeing.check import Quality
+from cocoascout.seeing.regions import Regions
 from cocoascout.survey.choose import Scale, choose
 from cocoascout.survey.vote import Ballots, vote
 
@@ -20,8 +22,16 @@ def view(east_m, up_m=50, **changes):
     return replace(View("", "", None, Camera(1000, 800, 1000), Pose(east_m, 0, up_m, 0), 3.0, True), **changes)
 
 
-def chosen(*views):
-    return choose(views, LEVEL, Scale(0.1, 0.2), [0.5] * len(views))
+def chosen(*views, regions=None):
+    qualities = [Quality(0.5, Cover.JUDGED, each) for each in regions or [None] * len(views)]
+    return choose(views, LEVEL, Scale(0.1, 0.2), qualities)
+
+
+def regions(*, brightness=100.0, detail=10.0):
+    """Sunlit and sharp, but for the middle fifth."""
+    arrays = np.array([100, 10, 1], np.float32)[:, None, None] * np.ones((16, 20), np.float32)
+    arrays[0, 6:10, 8:12], arrays[1, 6:10, 8:12] = brightness, detail
+    return Regions(*arrays)
 
 
 def at(choice, raster, *xy_m):
@@ -85,3 +95,17 @@ def test_a_crown_that_parallax_moves_is_kept_where_the_best_view_has_it_and_no_w
 def test_a_flight_past_the_area_limit_is_refused():
     with pytest.raises(UserError, match="one survey takes 400 ha"):
         chosen(view(0), view(100_000))
+
+
+@pytest.mark.parametrize("spoilt", [regions(brightness=25), regions(detail=0.5)], ids=["cloud", "drop"])
+def test_a_clear_view_at_a_slant_is_preferred_and_the_spoilt_one_has_no_vote(spoilt):
+    choice = chosen(view(0), view(20), regions=[spoilt, regions()])
+    assert at(choice, choice.ranked, 0, 0)[:2] == [1, 0]
+    assert [cover == Cover.JUDGED for cover in at(choice, choice.cover, 0, 0)[:2]] == [True, False]
+    assert at(choice, choice.ranked, 0, 15)[:2] == [0, 1]
+
+
+def test_ground_that_is_only_seen_through_a_drop_is_unseen_and_shade_alone_is_judged():
+    wet, shaded = (chosen(view(0), regions=[each]) for each in (regions(detail=0.5), regions(brightness=25)))
+    assert [at(wet, wet.cover[0], east_m, 0) for east_m in (0, 15)] == [Cover.SMEARED, Cover.JUDGED]
+    assert at(shaded, shaded.cover[0], 0, 0) == Cover.JUDGED

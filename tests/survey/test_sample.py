@@ -1,14 +1,7 @@
 from dataclasses import replace
 
-import cv2
-import numpy as np
-import pytest
-
 from cocoascout.core.camera import Camera
-from cocoascout.core.evidence import Cover
 from cocoascout.core.frames import Fix, Frame
-from cocoascout.missions.simulated.farm import grow_farm
-from cocoascout.survey.quality import measure
 from cocoascout.survey.sample import sample, split_sites
 
 CAMERA = Camera.from_35mm(1920, 1080, 24)
@@ -60,24 +53,3 @@ def test_batteries_over_one_farm_are_one_site_and_other_farms_their_own():
     )
     sites = split_sites(first + far + again)
     assert [frames for _, frames in sites] == [first + again, far]
-
-
-@pytest.fixture(scope="module")
-def canopy():
-    return grow_farm(2, side_m=30, margin_m=12, m_per_px=0.06).image
-
-
-@pytest.mark.parametrize(
-    ("spoil", "fault"),
-    [
-        (lambda rgb: rgb, Cover.JUDGED),
-        (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 0.8), Cover.JUDGED),
-        (lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 3), Cover.BLURRED),
-        (lambda rgb: cv2.blur(rgb, (1, 15)), Cover.BLURRED),
-        (lambda rgb: np.full_like(rgb, 120), Cover.BLURRED),
-        (lambda rgb: rgb // 8, Cover.BADLY_EXPOSED),
-        (lambda rgb: 255 - rgb // 8, Cover.BADLY_EXPOSED),
-    ],
-)
-def test_spoilt_pictures_are_recognised(canopy, spoil, fault):
-    assert measure(spoil(canopy)).fault == fault

@@ -12,7 +12,7 @@ from cocoascout.core.i18n import _
 from cocoascout.missions.options import CardOptions
 
 if TYPE_CHECKING:
-    from cocoascout.jobs.inspect import FlightCheck
+    from cocoascout.jobs.flight_check import FlightCheck
     from cocoascout.missions.file_outcomes import FileReport
 
 FILES_LISTED = 30

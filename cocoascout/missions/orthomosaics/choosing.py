@@ -7,7 +7,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.missions.file_outcomes import FileKind, FileOutcomes
 from cocoascout.missions.older_flights import FEWEST_FRAMES_OF_A_FLIGHT
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_of_other_bands
-from cocoascout.missions.photos.true_colour import PAINTED_NAME
+from cocoascout.seeing.true_colour import PAINTED_NAME
 
 
 def add_orthomosaics(found: Sequence[Orthomosaic], ledger: FileOutcomes) -> list[Orthomosaic]:

@@ -15,8 +15,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.orthomosaics.georeference import Georeference
-from cocoascout.missions.photos.true_colour import is_false_colour, not_colour
 from cocoascout.missions.values import is_position, unix_s
+from cocoascout.seeing.true_colour import is_false_colour, not_colour
 
 SUFFIXES = (".tif", ".tiff")
 BIGTIFF_STARTS = (b"II+\0", b"MM\0+")

@@ -17,8 +17,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.photos import tags as tagging
-from cocoascout.missions.photos.true_colour import is_named_as_other_band
 from cocoascout.missions.values import UTC_NAME, unix_s
+from cocoascout.seeing.true_colour import is_named_as_other_band
 
 MAX_MEGAPIXELS = 150
 MAX_PHOTO_MB = 500

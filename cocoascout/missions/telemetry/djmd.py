@@ -55,7 +55,7 @@ def read_djmd(packets: Iterable[tuple[float, bytes]], started_s: float | None) -
             track.dropped += 1
     track.dropped += track.positions.drop_jumps()
     first_fix = track.fix_at(track.start_s) if track.positions.times_s else None
-    return Subtitles(track, 0.0, first_fix, started_s, is_flat_colour=False)
+    return Subtitles(track, 0.0, first_fix, started_s)
 
 
 def fields_of(data: bytes) -> Fields:

@@ -43,7 +43,6 @@ GIMBAL_PRY = re.compile(rf"G\.PRY *\( *{N}[^,]*, *{N}[^,]*, *{N}[^)]*\)")
 AIRCRAFT_PRY = re.compile(rf"F\.PRY *\([^,]*,[^,]*, *{N}[^)]*\)")
 FOCAL = re.compile(rf"focal_len *: *{N} *\]")
 ZOOM = re.compile(rf"(?:dzoom_ratio *:|DZOOM) *{N} *[\],]")
-FLAT_COLOUR = re.compile(r"color_md *: *d_?log")
 HELD_S = 0.6
 """Cues come with every frame, and positions five or ten times a second. One repeated for this long is a hover."""
 COARSE_DECIMALS = 4
@@ -59,7 +58,6 @@ class Subtitles:
     first_fix: Fix | None
     started_s: float | None
     """Unix time at the start of the video, by the aircraft's clock."""
-    is_flat_colour: bool
 
 
 def read_srt(entry: Entry, ledger: FileOutcomes) -> Subtitles:
@@ -113,7 +111,7 @@ def read_cues(cues: Iterable[Cue]) -> Subtitles:
         # Rounding errs the same way along a whole strip, so it counts for more than its standard deviation of 0.29.
         track.error_m = round(float(np.hypot(track.error_m, 0.4 * M_PER_DEGREE / 10**decimals)), 1)
     first_cue_s = next((time_s for time_s, _ in texts if time_s is not None), 0.0)
-    return Subtitles(track, first_cue_s, first_fix, started_s, any(FLAT_COLOUR.search(text) for _, text in texts[:1]))
+    return Subtitles(track, first_cue_s, first_fix, started_s)
 
 
 def _timeline(cues: list[Cue]) -> Iterator[float | None]:

@@ -17,7 +17,6 @@ from cocoascout.missions.card_files import Entry
 from cocoascout.missions.file_outcomes import FileOutcomes
 from cocoascout.missions.lens import camera_for
 from cocoascout.missions.options import CardOptions
-from cocoascout.missions.photos.true_colour import is_named_as_other_band, not_colour
 from cocoascout.missions.telemetry.clocks import find_offset
 from cocoascout.missions.telemetry.djmd import SCHEMA_MARK, read_djmd
 from cocoascout.missions.telemetry.flight_logs import Log, look_up
@@ -26,6 +25,7 @@ from cocoascout.missions.telemetry.srt import Subtitles, read_cues
 from cocoascout.missions.telemetry.track import Track, offset_m
 from cocoascout.missions.values import DJI_NAME, UTC_NAME, unix_s
 from cocoascout.missions.videos.video_files import Video, data_packets, embedded_cues
+from cocoascout.seeing.true_colour import is_named_as_other_band, not_colour
 
 STEP, MAX_STEP = 0.25, 0.33
 """Ground between frames, as a share of the picture's short side: the aim, and the most allowed between keyframes."""
@@ -135,8 +135,6 @@ def _remarks(entry: Entry, read: Subtitles) -> Iterator[Message]:
         yield Message("{file}: {count} damaged or unplaced cues were left out.", file=entry.name, count=count)
     if read.track.error_m > Fix.error_m:
         yield Message("{file} gives positions in coarse steps, so places are less exact.", file=entry.name)
-    if read.is_flat_colour:
-        yield Message("{file} was filmed in D-Log, whose flat colour hides yellowing. Use Normal.", file=entry.name)
 
 
 def _from_logs(

@@ -38,13 +38,17 @@ class CellFrame:
     surroundings: Surroundings
     shown: Cells
     """The cells that hold the picture itself."""
+    is_blank: Array
 
     @classmethod
-    def of(cls, rgb: Rgb) -> "CellFrame":
+    def of(cls, rgb: Rgb, *, may_be_yellow: bool = False) -> "CellFrame":
         below, beside = (-side % CLAHE_PX for side in rgb.shape[:2])
         padded = cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REFLECT)
         rows, columns = (slice(0, math.ceil(side / CELL_PX)) for side in rgb.shape[:2])
-        return cls(padded, survey_frame(padded).never_yellow(), (rows, columns))
+        surroundings = survey_frame(padded)
+        level = around(surroundings.means, 5)
+        is_blank = (level.max(axis=2) < BLANK_LEVELS[0]) | (level.min(axis=2) > BLANK_LEVELS[1])
+        return cls(padded, surroundings if may_be_yellow else surroundings.never_yellow(), (rows, columns), is_blank)
 
     def cells_in(self, box_px: Box) -> Cells:
         left, top, right, bottom = box_px
@@ -68,10 +72,6 @@ class CellFrame:
             stop = math.ceil((span.stop + by) / step) * step
             spans.append(slice(start, min(stop, limit)))
         return spans[0], spans[1]
-
-    def blank(self, cells: Cells) -> Array:
-        level = around(self.surroundings.means, 5)[cells]
-        return np.asarray((level.max(axis=2) < BLANK_LEVELS[0]) | (level.min(axis=2) > BLANK_LEVELS[1]))
 
 
 def within(inner: Cells, outer: Cells) -> Cells:

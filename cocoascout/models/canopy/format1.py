@@ -1,6 +1,6 @@
 """Runs the canopy models that users learnt with 0.1.0. They know no crown from the ground, and cannot learn more."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -23,7 +23,7 @@ from cocoascout.models.canopy.cells import (
     shape_of,
     within,
 )
-from cocoascout.models.canopy.colour import COLOUR_FEATURES, Cells, fading, survey_frame
+from cocoascout.models.canopy.colour import COLOUR_FEATURES, Cells, fading
 from cocoascout.models.manifest import Manifest, parse
 from cocoascout.models.runtime import Session
 
@@ -46,13 +46,12 @@ class Format1CanopyModel(OverheadModel):
         self._screen, *self._heads = (Session(folder / f"{name}.onnx") for name in ("screen", "svm", "lightgbm"))
 
     def score_grid(self, rgb: Rgb, box_px: Box | None = None) -> ScoreGrid:
-        frame = CellFrame.of(rgb)
-        frame = replace(frame, surroundings=survey_frame(frame.rgb))  # as its heads were fitted: yellow or not
+        frame = CellFrame.of(rgb, may_be_yellow=True)  # as its heads were fitted
         cells = frame.cells_in(box_px or (0, 0, rgb.shape[1], rgb.shape[0]))
         score = np.empty(shape_of(cells), np.float32)
         for block in blocks(cells):
             score[within(block, cells)] = self._score_block(frame, block)
-        score[frame.blank(cells)] = np.nan
+        score[frame.is_blank[cells]] = np.nan
         return ScoreGrid(box_of(cells), score)
 
     def _score_block(self, frame: CellFrame, cells: Cells) -> Array:

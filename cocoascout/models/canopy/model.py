@@ -101,7 +101,7 @@ class CanopyModel(OverheadModel):
         declining = expit(_smoothed(log_odds))
         crown = np.maximum(around(crown, 3), declining)
         score = declining + self.settings.fading_share * (1 - declining) * faded * crown
-        score[frame.blank(cells)] = np.nan
+        score[frame.is_blank[cells]] = np.nan
         return ScoreGrid(box_of(asked), score[within(asked, cells)], crown[within(asked, cells)])
 
     def readings(self, rgb: Rgb, xy_px: Array) -> tuple[Reading, Reading]:
@@ -124,7 +124,7 @@ class CanopyModel(OverheadModel):
             )
             return is_seen, self.study(np.hstack([glanced[is_seen], seen]))
 
-        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & ~frame.blank(cells)
+        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & ~frame.is_blank[cells]
         log_odds = np.minimum(log_odds, logit(self.settings.pass_mark))
         if passed.any():
             is_seen, first = study(passed, upside_down=False)

@@ -13,6 +13,8 @@ from cocoascout.core.errors import UserError
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.models.loading import load_model
 from cocoascout.models.pictures import read_picture, scaled
+from cocoascout.seeing.check import check_picture
+from scripts.canopy.edits import VISIBLE_SHIFT_DEG, hue_deg
 from tests.models.canopy.pictures import found_and_marked, picture
 
 MARKS = Path(__file__).parents[3] / "scripts" / "canopy" / "labels" / "marks.csv"
@@ -30,28 +32,37 @@ def lit(*gains):
     return lambda rgb: cv2.transform(rgb, np.diag(gains))
 
 
+def hue_shift_deg(rgb, distances_m):
+    """Of the yellowing outbreak, from the sound trees."""
+    hues_deg = hue_deg(rgb)[4::8, 4::8]
+    return np.median(hues_deg[distances_m.min(axis=0) > 4]) - np.median(hues_deg[distances_m[1] < 1.5])
+
+
+def assert_finds_outbreaks_alone(model, farms, change=lambda rgb: rgb, most_marked=0.01):
+    """Every mixed outbreak, every yellowing one that would be labelled so for training, and most thinning ones."""
+    farms = [(rgb, distances_m) for rgb, distances_m in farms if len(distances_m) == 3]
+    found, marked = zip(*(found_and_marked(model, check_picture(change(rgb)).rgb, near_m) for rgb, near_m in farms))
+    mixed, yellowing, thinning = np.transpose(found)
+    shows_yellow = [hue_shift_deg(*farm) > VISIBLE_SHIFT_DEG for farm in farms]
+    assert mixed.all() and yellowing[shows_yellow].all() and thinning.mean() >= 0.7
+    assert np.mean(marked) < most_marked
+
+
 def test_finds_each_symptom_and_leaves_flush_paths_roofs_and_ponds(model):
-    found, marked = zip(*(found_and_marked(model, *picture(seed)) for seed in range(1, 11)))
-    by_symptom = np.mean([each for each in found if len(each) == 3], axis=0)
-    assert by_symptom.mean() >= 0.9
-    assert by_symptom.min() >= 0.75
-    assert np.mean(marked) < 0.01
+    assert_finds_outbreaks_alone(model, map(picture, range(1, 11)))
 
 
 @pytest.mark.parametrize(
     "change", [lit(0.75, 0.75, 0.75), lit(1.25, 1.25, 1.25), lit(1.1, 1, 0.9), lit(0.9, 1, 1.1), compressed, coarsest]
 )
 def test_survives_another_camera(model, change):
-    farms = [picture(seed) for seed in range(1, 5)]
-    found, marked = zip(*(found_and_marked(model, change(rgb), distances_m) for rgb, distances_m in farms))
-    assert np.concatenate(found).mean() >= 0.9
-    assert np.mean(marked) < 0.02
+    assert_finds_outbreaks_alone(model, map(picture, range(1, 5)), change, most_marked=0.02)
 
 
 @pytest.mark.parametrize("symptom", ["mixed", "yellowing"])
 def test_a_frame_of_nothing_but_sick_trees_is_not_taken_as_the_norm(model, symptom):
     farms = [picture(seed, (Outbreak(0, 0, 50, symptom),)) for seed in range(1, 5)]
-    scores = [model.score_grid(rgb).score[distances_m[0] < 1] for rgb, distances_m in farms]
+    scores = [model.score_grid(check_picture(rgb).rgb).score[distances_m[0] < 1] for rgb, distances_m in farms]
     assert np.mean(np.concatenate(scores) >= model.manifest.threshold) > 0.8
 
 

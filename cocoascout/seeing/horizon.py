@@ -3,7 +3,7 @@
 import numpy as np
 
 from cocoascout.core.arrays import Rgb
-from cocoascout.core.frames import Frame
+from cocoascout.core.frames import Fix
 from cocoascout.core.i18n import Message
 
 SHOWS_SKY = Message("It shows the horizon: the camera was not pointing down.")
@@ -11,12 +11,14 @@ CLOSE_UP_HEIGHT_M = 15
 """A photo from lower than this, or from a phone, may be a close-up, in which sky is no fault."""
 
 
-def looks_at_horizon(frame: Frame, rgb: Rgb) -> bool:
-    is_aerial = frame.time_s is not None or (frame.fix.height_above_takeoff_m or 0) > CLOSE_UP_HEIGHT_M
-    return is_aerial and frame.fix.pitch_deg is None and _has_sky_on_top(rgb)
+def may_face_horizon(fix: Fix | None, *, is_video: bool) -> bool:
+    if fix is None:
+        return is_video
+    is_aerial = is_video or (fix.height_above_takeoff_m or 0) > CLOSE_UP_HEIGHT_M
+    return is_aerial and fix.pitch_deg is None
 
 
-def _has_sky_on_top(rgb: Rgb) -> bool:
+def has_sky_on_top(rgb: Rgb) -> bool:
     """Smooth and blue or white along the top edge, and not along the bottom, which would be water or a roof."""
     step = max(1, max(rgb.shape) // 96)
     spots = rgb[::step, ::step].astype(np.int16)
