@@ -13,6 +13,8 @@ SLIGHT = 0.5
 STIFFNESS = 0.05
 """The cost of a large or bumpy correction, against that of a cell's unmet wish."""
 ROUNDS = 8
+HOLDING = 3.0
+"""How much more it weighs that a cell is not moved the wrong way, than that one is moved the right way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,8 @@ def fit_correction(wishes: Wishes, *, most_centres: int, gamma: float, lowest: f
     """Kernel least squares on the wishes that are not yet met, solved again as its answer breaks others."""
     (moving,) = np.nonzero(wishes.distance > 0)
     centres = wishes.looks[np.random.default_rng(0).permutation(moving)[:most_centres]]
-    pull = rbf_kernel(wishes.looks, centres, gamma) * wishes.direction[:, None]
+    weighed = wishes.direction * np.where(wishes.distance > 0, 1, HOLDING).astype(np.float32)
+    pull = rbf_kernel(wishes.looks, centres, gamma) * weighed[:, None]
     stiffness = STIFFNESS * (rbf_kernel(centres, centres, gamma) + 0.01 * np.eye(len(centres)))
     needed = np.where(wishes.distance > 0, wishes.distance + SLIGHT, 0)
     is_unmet = needed > 0

@@ -11,14 +11,23 @@ from cocoascout.models.canopy.correction import Correction, Wishes, fit_correcti
 from cocoascout.models.canopy.model import SCREEN, STUDY, SURE_LOG_ODDS, CanopyModel, correction_path
 from cocoascout.models.canopy.sights import Sights, worst_crown
 
-MARGIN = 3.0
-"""How far past the line, in log odds, a verdict wishes its cells to be."""
-GAMMA = 0.25
-"""Higher values carried rejections to fewer look-alikes, in a real plantation and between simulated farms."""
 CENTRES_PER_SIGHT, MOST_CENTRES = 8, 400
 UNOPPOSED_SHIFT = -3.0
 """The most that rejections alone take off. With nothing confirmed, nothing shows what a real outbreak looks like on
 these farms, so what the model is sure of stays a suspect, and teaches nothing."""
+
+
+@dataclass(frozen=True)
+class Firmness:
+    """The defaults did best on real places left out: see `scripts/canopy/learning_trial.py`."""
+
+    margin: float = 3.0
+    """How far past the line, in log odds, a verdict wishes its cells to be."""
+    gamma: float = 0.25
+    """Of the corrections' kernel."""
+
+
+USUAL_FIRMNESS = Firmness()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,24 +40,26 @@ class Teaching:
         self.study.write(correction_path(folder, STUDY))
 
 
-def teach(model: CanopyModel, judged: Sights, *, kept: list[Sights], any_confirmed: bool) -> Teaching:
+def teach(
+    model: CanopyModel, judged: Sights, *, kept: list[Sights], any_confirmed: bool, firmness: Firmness = USUAL_FIRMNESS
+) -> Teaching:
     """Move the judged places to their verdicts' side, and none of the `kept` ones towards the wrong side."""
     pass_line, line = _lines(model)
     # An outbreak's outline also holds sound trees, so only the worse half of it is taken for declining.
     cells = judged.study_log_odds.shape[1]
     is_raised = judged.is_declining[:, None] & (np.arange(cells) < cells // 2)
-    to_pass = np.where(is_raised, pass_line + MARGIN - judged.screen_log_odds, 0)
-    to_rise = np.where(is_raised, line + MARGIN - judged.study_log_odds, 0)
+    to_pass = np.where(is_raised, pass_line + firmness.margin - judged.screen_log_odds, 0)
+    to_rise = np.where(is_raised, line + firmness.margin - judged.study_log_odds, 0)
     lowest = -2 * SURE_LOG_ODDS if any_confirmed else UNOPPOSED_SHIFT
     is_lowered = ~judged.is_declining & (worst_crown(judged.study_log_odds) + lowest < line)
-    to_verdict = np.where(is_lowered[:, None], judged.study_log_odds - (line - MARGIN), to_rise)
+    to_verdict = np.where(is_lowered[:, None], judged.study_log_odds - (line - firmness.margin), to_rise)
 
     everything, centres = [judged, *kept], min(CENTRES_PER_SIGHT * len(to_pass), MOST_CENTRES)
     screen = _wishes(everything, [sights.screen_looks for sights in everything], to_pass)
     study = _wishes(everything, [sights.study_looks for sights in everything], to_verdict)
     return Teaching(
-        screen=fit_correction(screen, most_centres=centres, gamma=GAMMA, lowest=0),
-        study=fit_correction(study, most_centres=centres, gamma=GAMMA, lowest=lowest),
+        screen=fit_correction(screen, most_centres=centres, gamma=firmness.gamma, lowest=0),
+        study=fit_correction(study, most_centres=centres, gamma=firmness.gamma, lowest=lowest),
     )
 
 
