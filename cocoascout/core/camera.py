@@ -1,7 +1,7 @@
 """A camera, its pose, and the two ways between pixels and the ground. `docs/geometry.md` defines the axes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -31,6 +31,8 @@ class Camera:
 
     Unlike a polynomial, this follows a fisheye to its rim: k1 = -1/15 and k2 = 2/5 give tan r.
     """
+    model: str = field(default="", compare=False)
+    """As its photos name it, if they do."""
 
     @classmethod
     def from_35mm(cls, width_px: int, height_px: int, focal_35mm: float | None) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import replacing
-from cocoascout.missions.plans import mavlink_missions, wpml
+from cocoascout.missions.plans import dji_fly, dji_pilot, mavlink_missions
 from cocoascout.missions.plans.pattern import Pattern
 from cocoascout.missions.plans.sorties import Sortie
 
@@ -17,8 +17,13 @@ class Format:
     waypoint_per_photo: bool = False
 
 
+def _kmz(sortie: Sortie, pattern: Pattern) -> bytes:
+    enterprise = pattern.aircraft.enterprise
+    return dji_pilot.kmz(sortie, pattern, enterprise) if enterprise else dji_fly.kmz(sortie, pattern)
+
+
 FORMATS = {
-    ".kmz": Format(wpml.kmz, True),
+    ".kmz": Format(_kmz, waypoint_per_photo=True),
     ".plan": Format(mavlink_missions.qgc_plan),
     ".waypoints": Format(mavlink_missions.waypoints),
 }

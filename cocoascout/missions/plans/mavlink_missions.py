@@ -40,11 +40,12 @@ def mission_items(sortie: Sortie, pattern: Pattern) -> Iterator[Item]:
     def shoot_now_and_every(distance_m: float) -> Item:
         return Item(Command.TRIGGER_DISTANCE, (distance_m, 0, 1, 0, 0, 0, 0))
 
-    yield go(Command.TAKEOFF, sortie.takeoff_lonlat)
-    yield Item(Command.CHANGE_SPEED, (GROUND_SPEED, pattern.speed_m_s, -1, 0, 0, 0, 0))
+    set_speed = Item(Command.CHANGE_SPEED, (GROUND_SPEED, pattern.speed_m_s, -1, 0, 0, 0, 0))
+    yield from (go(Command.TAKEOFF, sortie.takeoff_lonlat), set_speed)
     yield Item(Command.MOUNT_CONTROL, (-90, 0, 0, 0, 0, 0, MAVLINK_TARGETING))
     for strip in sortie.strips_lonlat:
-        yield from (go(Command.WAYPOINT, strip[0]), shoot_now_and_every(pattern.photo_spacing_m))
+        # ArduCopter can forget a speed that is set straight after take-off, but keeps one set after a waypoint.
+        yield from (go(Command.WAYPOINT, strip[0]), set_speed, shoot_now_and_every(pattern.photo_spacing_m))
         yield from (go(Command.WAYPOINT, strip[-1]), shoot_now_and_every(0))
     yield Item(Command.RETURN_TO_LAUNCH, (0,) * 7)
 

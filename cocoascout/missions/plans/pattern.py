@@ -17,6 +17,8 @@ SHUTTER_PER_S = 400
 """What a camera manages under cloud."""
 FASTEST_M_S = 8.0
 """Faster than this, a rolling shutter skews the picture and a small aircraft cannot hold its speed upwind."""
+INTERVAL_MARGIN = 1.25
+"""A camera that is asked too soon skips the photo, and a gust or a slow card is enough."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class PlanOptions:
     battery_min: float = 18.0
     """Flying time, once the reserve is set aside."""
     takeoff_lonlat: tuple[float, float] | None = None
-    """None puts each flight's take-off under its first photo."""
+    """None allows for a take-off anywhere on the plots that each flight covers."""
 
     def __post_init__(self) -> None:
         if not (50 <= self.front_overlap_pct <= 95 and 30 <= self.side_overlap_pct <= 95):
@@ -85,5 +87,6 @@ def choose_pattern(
     if min(strip_spacing_m, photo_spacing_m) < 1:
         raise UserError("Photos would be less than 1 m apart. Fly higher or choose less overlap.")
     one_pixel_of_blur_m_s = m_per_px * SHUTTER_PER_S
-    speed_m_s = math.floor(10 * min(FASTEST_M_S, one_pixel_of_blur_m_s, photo_spacing_m / aircraft.interval_s)) / 10
+    camera_keeps_up_m_s = photo_spacing_m / (INTERVAL_MARGIN * aircraft.interval_s)
+    speed_m_s = math.floor(10 * min(FASTEST_M_S, one_pixel_of_blur_m_s, camera_keeps_up_m_s)) / 10
     return Pattern(aircraft, float(height_m), m_per_px, strip_spacing_m, photo_spacing_m, max(speed_m_s, 0.1))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from cocoascout.missions.lens import focal_from_hfov
+from cocoascout.missions.telemetry.lenses import Lenses
 from cocoascout.missions.telemetry.track import FIX_3D, Track, euler_deg, offset_m
 from cocoascout.missions.values import Angles, is_position
 
@@ -23,6 +23,7 @@ RECORD_START = re.compile(rb"\x00[\x00-\x0f].{6}[\xfd\xfe]", re.DOTALL)
 @dataclass
 class _System:
     track: Track = field(default_factory=Track)
+    lenses: Lenses = field(default_factory=Lenses)
     is_aircraft: bool | None = None
     autopilot: int | None = None
     """The component that gives positions. Some gimbals send an ATTITUDE of their own."""
@@ -62,6 +63,7 @@ class Follower:
     def forget_before(self, time_s: float) -> None:
         for system in self._systems.values():
             system.track.forget_before(time_s)
+            system.lenses.forget_before(time_s)
 
 
 def read_tlog(data: bytes) -> Track:
@@ -159,14 +161,9 @@ def _camera_trigger(system: _System, message: Any, time_s: float) -> None:
     system.event(time_s, 2, (message.seq, message.time_usec))
 
 
-def _camera_information(system: _System, message: Any, time_s: float) -> None:
-    if message.sensor_size_h > 0 and 0.15 < message.focal_length / message.sensor_size_h < 50:
-        system.track.focals.add(time_s, message.focal_length / message.sensor_size_h)
-
-
-def _field_of_view(system: _System, message: Any, time_s: float) -> None:
-    if 1 <= message.hfov <= 150:
-        system.track.focals.add(time_s, focal_from_hfov(message.hfov))
+def _lens(system: _System, message: Any, time_s: float) -> None:
+    system.lenses.hear(message, time_s)
+    system.track.focals = system.lenses.focals
 
 
 HANDLERS: dict[str, Callable[[_System, Any, float], None]] = {
@@ -180,7 +177,8 @@ HANDLERS: dict[str, Callable[[_System, Any, float], None]] = {
     "CAMERA_FEEDBACK": _camera_feedback,
     "CAMERA_IMAGE_CAPTURED": _image_captured,
     "CAMERA_TRIGGER": _camera_trigger,
-    "CAMERA_INFORMATION": _camera_information,
-    "CAMERA_FOV_STATUS": _field_of_view,
-    "VIDEO_STREAM_INFORMATION": _field_of_view,
+    "CAMERA_INFORMATION": _lens,
+    "CAMERA_FOV_STATUS": _lens,
+    "VIDEO_STREAM_INFORMATION": _lens,
+    "VIDEO_STREAM_STATUS": _lens,
 }

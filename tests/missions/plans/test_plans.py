@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -11,7 +12,7 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.geo import LocalFrame
-from cocoascout.missions.plans.aircraft import AIRCRAFT, USUAL, find_aircraft
+from cocoascout.missions.plans.aircraft import AIRCRAFT, USUAL, aircraft_with, find_aircraft
 from cocoascout.missions.plans.formats import format_of, write_sorties
 from cocoascout.missions.plans.pattern import PlanOptions, choose_pattern
 from cocoascout.missions.plans.sorties import plan_sorties
@@ -89,6 +90,8 @@ def test_a_mission_read_back_covers_the_plot_at_the_stated_overlap(ground_m, fil
     for items in missions:
         assert [item[0] for item in (*items[:3], items[-1])] == [22, 178, 205, 20]
         assert items[2][2] == -90
+        strip_starts = [n for n, item in enumerate(items) if item[0] == 206 and item[2] > 0]
+        assert {(items[n - 2][0], items[n - 1][0]) for n in strip_starts} == {(16, 178)}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -176,7 +179,7 @@ def test_wpml_photos_cover_the_plot_in_files_that_a_controller_can_hold(tmp_path
     for path in paths:
         with zipfile.ZipFile(path) as archive:
             marks = ElementTree.fromstring(archive.read("wpmz/waylines.wpml")).findall(".//Placemark", NAMESPACES)
-        assert len(marks) <= 200
+        assert len(marks) < 100
         assert all(mark.find(".//w:action[w:actionActuatorFunc='takePhoto']", NAMESPACES) is not None for mark in marks)
         places = FRAME.to_xy([mark.findtext("Point/coordinates", "", NAMESPACES).split(",") for mark in marks]) @ (
             1,
@@ -186,6 +189,77 @@ def test_wpml_photos_cover_the_plot_in_files_that_a_controller_can_hold(tmp_path
         photos += [(end, 60, (b - a) / abs(b - a)) for a, b in legs for end in (a, b)]
     assert len(paths) > 1
     assert_covered(HORSESHOE, list({photo[0]: photo for photo in photos}.values()), 0.8, 0.7)
+
+
+def documents(path):
+    with zipfile.ZipFile(path) as archive:
+        return [ElementTree.fromstring(archive.read(name)) for name in REQUIRED_BY_FILE]
+
+
+def values(root, tag):
+    return {element.text for element in root.iterfind(f".//w:{tag}", NAMESPACES)}
+
+
+def children(root, path):
+    return {" ".join(c.tag.rpartition("}")[2] for c in parent) for parent in root.iterfind(f".//{path}", NAMESPACES)}
+
+
+@pytest.mark.parametrize("name", ["mini-4-pro", "DJI Mini 5 Pro", "air-3", "Air 3S", "mavic-3", "4000x3000@24"])
+def test_a_consumer_aircraft_gets_dji_flys_dialect(name, tmp_path):
+    template, waylines = documents(plan(TWO_PARTS, tmp_path / "a.kmz", find_aircraft(name))[0][0])
+    assert children(template, "Document") == {"author createTime updateTime missionConfig"}
+    for root in (template, waylines):
+        assert (values(root, "droneEnumValue"), values(root, "payloadInfo")) == ({"68"}, set())
+    assert values(waylines, "waypointTurnMode") == {"toPointAndStopWithDiscontinuityCurvature"}
+    assert values(waylines, "waypointTurnDampingDist") == values(waylines, "waypointHeadingAngleEnable") == {"0"}
+    assert values(waylines, "waypointPoiPoint") == {"0.000000,0.000000,0.000000"}
+    assert values(waylines, "gimbalHeadingYawBase") == {"aircraft"}
+    assert values(waylines, "waypointGimbalPitchAngle") == values(waylines, "gimbalPitchRotateAngle") == {"-90"}
+    photo = "w:action[w:actionActuatorFunc='takePhoto']/w:actionActuatorFuncParam"
+    assert children(waylines, photo) == {"payloadPositionIndex"}
+    assert len(values(waylines, "actionGroupId")) == len(waylines.findall(".//w:actionGroup", NAMESPACES))
+
+
+@pytest.mark.parametrize(
+    ("exif_model", "numbers", "lens"),
+    [
+        ("M3E", ("77", "0", "66"), set()),
+        ("M3T", ("77", "1", "67"), set()),
+        ("M3M", ("77", "2", "68"), set()),
+        ("M30", ("67", "0", "52"), {"wide"}),
+        ("M30T", ("67", "1", "53"), {"wide"}),
+    ],
+)
+def test_an_enterprise_aircraft_is_known_by_its_photos_and_named_as_dji_numbers_it(exif_model, numbers, lens, tmp_path):
+    aircraft = aircraft_with(replace(USUAL.camera, model=exif_model))
+    for root in documents(plan(TWO_PARTS, tmp_path / "a.kmz", aircraft)[0][0]):
+        found = [values(root, tag) for tag in ("droneEnumValue", "droneSubEnumValue", "payloadEnumValue")]
+        assert (found, values(root, "payloadLensIndex")) == ([{number} for number in numbers], lens)
+
+
+def test_stopping_at_each_photo_is_timed(tmp_path):
+    (passing,), (stopping,) = (plan(shapely.box(0, 0, 100, 100), tmp_path / name)[1] for name in ("a.plan", "a.kmz"))
+    photos = sum(map(len, stopping.strips_lonlat))
+    # From 8 m/s at 2 m/s², braking and starting again lose 4 s, and the photo takes 1 s.
+    assert stopping.duration_s - passing.duration_s == pytest.approx(5 * photos)
+
+
+@pytest.mark.parametrize(("camera", "needed_s"), [("mini-4-pro", 2), ("8064x6048@24", 5), ("M3T 8000x6000@24", 5)])
+def test_the_camera_gets_its_time_between_photos_with_a_margin(camera, needed_s):
+    pattern = choose_pattern(find_aircraft(camera), PlanOptions(height_above_takeoff_m=60), 0.1, 0.2)
+    assert 1.2 * needed_s < pattern.photo_spacing_m / pattern.speed_m_s < 1.35 * needed_s
+    assert bool(pattern.aircraft.enterprise) == camera.startswith("M3T")
+
+
+def test_the_time_holds_wherever_on_the_farm_the_highest_ground_is(tmp_path):
+    farm_m = shapely.box(0, 0, 380, 240)
+    _, sorties = plan(farm_m, tmp_path / "a.plan", height_above_takeoff_m=60, battery_min=12)
+    assert len(sorties) > 1
+    for sortie in sorties:
+        photos_m = FRAME.to_xy(np.concatenate(sortie.strips_lonlat))
+        longest_m = max(shapely.LineString([at, *photos_m, at]).length for at in farm_m.exterior.coords)
+        turns_s, up_and_down_s = 10 * (len(sortie.strips_lonlat) + 2), 60 / 2.5 + 60 / 1.5
+        assert longest_m / 4.6 + turns_s + up_and_down_s <= sortie.duration_s + 0.01 <= 12 * 60
 
 
 def test_height_follows_the_camera_and_the_model_within_safe_limits():
@@ -201,7 +275,7 @@ def test_an_unsafe_height_needs_its_own_option_and_a_low_flight_is_slower(height
     with pytest.raises(UserError, match="--allow-unsafe-height"):
         PlanOptions(height_above_takeoff_m=height_m)
     pattern = choose_pattern(USUAL, PlanOptions(height_above_takeoff_m=height_m, allow_unsafe_height=True), 0.1, 0.2)
-    assert pattern.speed_m_s == (3.6 if height_m == 40 else 8)
+    assert pattern.speed_m_s == (2.9 if height_m == 40 else 8)
 
 
 @pytest.mark.parametrize(

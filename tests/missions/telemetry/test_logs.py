@@ -1,5 +1,7 @@
 import math
 import random
+import struct
+from itertools import permutations
 
 import pytest
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
@@ -72,6 +74,33 @@ def test_a_camera_may_report_its_lens():
     names = [0] * 32, [0] * 32
     lens = mavlink.MAVLink_camera_information_message(0, *names, 0, 16, 23.5, 15.6, 6000, 4000, 0, 0, 0, b"")
     assert heading_east_with(lens).focal_at(START_S + 99) == pytest.approx(16 / 23.5)
+
+
+def stream(number, flags, hfov_deg):
+    return mavlink.MAVLink_video_stream_information_message(number, 2, 0, flags, 30, 640, 512, 0, 0, hfov_deg, b"", b"")
+
+
+def field_of_view(hfov_deg):
+    return mavlink.MAVLink_camera_fov_status_message(0, 0, 0, 0, 0, 0, 0, [1, 0, 0, 0], hfov_deg, 30)
+
+
+RUNNING, THERMAL = 1, 1 | 2
+
+
+@pytest.mark.parametrize(
+    ("told", "focal"),
+    [
+        ([(100, stream(1, RUNNING, 90)), (100, stream(2, THERMAL, 32)), (100, field_of_view(32))], 0.5),
+        ([(100, stream(1, THERMAL, 32)), (100, field_of_view(32)), (101, field_of_view(90))], 0.5),
+        ([(100, stream(1, RUNNING, 90)), (100, stream(2, RUNNING, 15)), (101, field_of_view(32))], 0.5),
+        ([(100, stream(1, THERMAL, 32)), (100, field_of_view(32))], None),
+    ],
+)
+def test_a_thermal_or_second_lens_never_replaces_the_colour_cameras(told, focal):
+    for order in permutations(told):
+        said = [record(message, START_S + n, component=component) for n, (component, message) in enumerate(order)]
+        track = parse_log(record(position_message(LON, LAT), START_S) + b"".join(said), ".tlog")
+        assert [track.focal_at(START_S + n) for n in range(4)] == [pytest.approx(focal)] * 4
 
 
 def test_a_tlog_with_every_fault_still_follows_the_aircraft():
@@ -157,7 +186,18 @@ NEW_ULOG = ulog(
 OLD_ULOG = ulog(
     {"vehicle_gps_position": (OLD_GPS, [(*UTC_FIX, *E7, 250_000)]), "home_position": HOME, "camera_capture": CAPTURES}
 )
-LOGS = {"new.bin": NEW_BIN, "old.bin": OLD_BIN, "text.log": TEXT_LOG, "new.ulg": NEW_ULOG, "old.ulg": OLD_ULOG}
+GNSS = "uint64_t time_utc_usec;int8_t fix_type;double latitude;double longitude;double altitude_msl"
+GNSS_ULOG = ulog(
+    {"sensor_gnss": (GNSS, [(*UTC_FIX, LAT, LON, 250)]), "home_position": HOME, "camera_capture": CAPTURES}
+)
+LOGS = {
+    "gnss.ulg": GNSS_ULOG,
+    "new.bin": NEW_BIN,
+    "old.bin": OLD_BIN,
+    "text.log": TEXT_LOG,
+    "new.ulg": NEW_ULOG,
+    "old.ulg": OLD_ULOG,
+}
 
 
 @pytest.mark.parametrize("name", LOGS)
@@ -166,6 +206,34 @@ def test_every_firmware_tells_the_same_flight(name):
     start, photo = track.fix_at(START_S), track.fix_at(START_S + 1)
     assert track.events_s == [START_S + 1] and (start.lon, start.lat, start.altitude_m) == (LON, LAT, 250)
     assert (photo.height_above_takeoff_m, *angles(photo)) == pytest.approx((51, 90, -8, 3), abs=1e-3)
+
+
+def ulog_message(kind, payload):
+    return struct.pack("<Hc", len(payload), kind) + payload
+
+
+def test_px4s_selected_receiver_is_read_from_its_nested_record():
+    outer = b"vehicle_gnss:uint64_t timestamp;sensor_gnss receiver;bool usable;uint8_t[7] _padding0;"
+    inner = f"sensor_gnss:uint64_t timestamp;{GNSS};uint8_t[7] _padding0;".encode()
+    row = struct.pack("<HQQQb3d7x?", 0, UTC_FIX[0], 5, *UTC_FIX[1:], LAT, LON, 250, True)
+    messages = (b"F", outer), (b"F", inner), (b"A", bytes(3) + b"vehicle_gnss"), (b"D", row)
+    fix = parse_log(ulog({}) + b"".join(ulog_message(*message) for message in messages), ".ulg").fix_at(START_S)
+    assert (fix.lon, fix.lat, fix.altitude_m) == (LON, LAT, 250)
+
+
+@pytest.mark.parametrize("lag_us", [20_000, 150_000])
+def test_a_hot_shoe_gives_one_event_a_photo_at_the_shutters_time(lag_us):
+    asked_us = [10**7, 12 * 10**6, 14 * 10**6]
+    rows = [(time_us + lag_us * feedback, feedback) for time_us in asked_us for feedback in (0, 1)]
+    track = parse_log(ulog({"camera_trigger": ("int8_t feedback", rows)}), ".ulg")
+    assert track.events_s == pytest.approx([(time_us + lag_us) / 1e6 for time_us in asked_us])
+
+
+@pytest.mark.parametrize(("mode", "expected"), [(-1, (90, -8, 3)), (4, (90, None, None))])
+def test_a_px4_gimbal_that_is_not_logged_does_not_lean_with_the_aircraft(mode, expected):
+    parameter = ulog_message(b"P", b"\x13int32_t MNT_MODE_IN" + struct.pack("<i", mode))
+    fix = parse_log(NEW_ULOG + parameter, ".ulg").fix_at(START_S + 1)
+    assert angles(fix) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_dataflash_gimbal_is_relative_to_the_nose_where_it_says_so():
