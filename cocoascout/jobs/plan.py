@@ -1,7 +1,8 @@
 """Plans a flight over plots, or a second look at what a survey left open."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,10 @@ from cocoascout.field.shapes import Shape, area_m2, merged, polygons
 from cocoascout.field.suspects import Status, Suspect
 from cocoascout.field.zones import Kind, Zone
 from cocoascout.mapping.plan_page import Route, plan_page
-from cocoascout.missions.plans.aircraft import USUAL, Aircraft, find_aircraft
+from cocoascout.missions.plans.aircraft import USUAL, Aircraft, aircraft_with, find_aircraft
+from cocoascout.missions.plans.briefing import briefing
 from cocoascout.missions.plans.formats import format_of, write_sorties
-from cocoascout.missions.plans.pattern import LOWEST_M, SHUTTER_PER_S, Pattern, PlanOptions, choose_pattern
+from cocoascout.missions.plans.pattern import Pattern, PlanOptions, choose_pattern
 from cocoascout.missions.plans.sorties import Sortie, plan_sorties
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
@@ -93,29 +95,40 @@ def make_plan(
     # A second look is taken from as close as is safe.
     pattern = choose_pattern(aircraft, options, 0 if revisit else manifest.m_per_px, manifest.max_m_per_px)
     margin_m = REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M
-    sorties = plan_sorties(target.ground, margin_m, pattern, options, waypoint_per_photo=kind.waypoint_per_photo)
+    sorties = plan_sorties(
+        target.ground,
+        margin_m,
+        pattern,
+        options,
+        waypoint_per_photo=kind.waypoint_per_photo,
+        plots_lonlat=[plot.shape for plot in target.plots],
+    )
+    plots = Register(target.plots)
+    labels = [_labels_flown(sortie, plots) for sortie in sorties]
     if name_after_plots or selection.where or target.is_district:
-        named = zip(sorties, _named_after_plots(out, sorties, Register(target.plots)))
+        named = zip(sorties, _named_after_plots(out, labels))
         paths = [path for sortie, name in named for path in write_sorties([sortie], pattern, name)]
     else:
         paths = write_sorties(sorties, pattern, out)
     routes = [
-        Route(path, s.takeoff_lonlat, np.concatenate(s.strips_lonlat), s.duration_s) for path, s in zip(paths, sorties)
+        Route(path, sortie.takeoff_lonlat, np.concatenate(sortie.strips_lonlat), sortie.duration_s, plots=flown)
+        for path, sortie, flown in zip(paths, sorties, labels)
     ]
-    notes = [*_briefing(pattern, options), *target.notes]
+    notes = [*briefing(pattern, options, is_for_dji=kind.waypoint_per_photo), *target.notes]
     preview = out.with_name(f"{out.stem}-preview.html")
     write_text(preview, plan_page(out.stem, routes, target.plots, target.ground, notes))
     return Plan(routes, preview, pattern, notes)
 
 
-def _named_after_plots(out: Path, sorties: Sequence[Sortie], plots: Register) -> list[Path]:
+def _labels_flown(sortie: Sortie, plots: Register) -> list[str]:
+    strips = shapely.multilinestrings([shapely.linestrings([strip[0], strip[-1]]) for strip in sortie.strips_lonlat])
+    return [plot.label for plot in plots.touching(strips)]
+
+
+def _named_after_plots(out: Path, labels: Sequence[Sequence[str]]) -> list[Path]:
     paths = []
-    for number, sortie in enumerate(sorties, 1):
-        strips = shapely.multilinestrings(
-            [shapely.linestrings([strip[0], strip[-1]]) for strip in sortie.strips_lonlat]
-        )
-        labels = [plot.label for plot in plots.touching(strips)]
-        parts = (out.stem, f"{number}-of-{len(sorties)}" * (len(sorties) > 1), file_stem(labels))
+    for number, flown in enumerate(labels, 1):
+        parts = (out.stem, f"{number}-of-{len(labels)}" * (len(labels) > 1), file_stem(flown))
         paths.append(out.with_stem("-".join(filter(None, parts))))
     return paths
 
@@ -162,16 +175,12 @@ def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
     unseen = [*surveyed.unseen, *(plot.shape for plot in plots if plot.label in waiting)]
     ground = [suspect.outline for suspect in surveyed.suspects if suspect.status == Status.SUSPECTED]
     ground += [shape for shape in unseen if area_m2(shape) >= UNSEEN_WORTH_FLYING_M2]
-    if felling:
-        ground += [
-            zone.shape for zone in surveyed.zones if (zone.kind, zone.status) == (Kind.REMOVAL, Status.CONFIRMED)
-        ]
+    removals = [zone.shape for zone in surveyed.zones if (zone.kind, zone.status) == (Kind.REMOVAL, Status.CONFIRMED)]
+    ground += removals if felling else []
     if selection:
-        ground = list(filter(Register(plots).touching, ground))
+        ground, unseen = (list(filter(Register(plots).touching, shapes)) for shapes in (ground, unseen))
     if not ground:
-        raise UserError(
-            "{folder} has no open suspect and no unseen ground. To check a felling, add --felling.", folder=folder
-        )
+        raise _nothing_to_fly(unseen, is_selection=bool(selection), has_felling=bool(removals) and not felling)
     aircraft = _as_last_flown(surveyed.latest) if surveyed.latest else USUAL
     notes = [Message("Survey this flight into a new folder.")]
     return _Target(list(polygons(ground)), plots, aircraft, notes, surveyed.is_district)
@@ -180,34 +189,18 @@ def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
 def _as_last_flown(evidence: Evidence) -> Aircraft:
     photos = (view for view in evidence.views if view.time_s is None and not view.is_window)
     camera = next((view.camera for view in photos), None)
-    return replace(USUAL, camera=camera) if camera and not evidence.closeups else USUAL
+    return aircraft_with(camera if camera and not evidence.closeups else USUAL.camera)
 
 
-def _briefing(pattern: Pattern, options: PlanOptions) -> list[Message]:
-    height_m, camera = pattern.height_above_takeoff_m, pattern.aircraft.camera
-    notes = [
-        Message(
-            "Height: {height:g} m above take-off, not above the ground. Shade trees reach 50 m, so take off from the "
-            "highest part of the farm, under open sky.",
-            height=height_m,
-        ),
-        Message(
-            "Speed: {speed:g} m/s, with a photo every {step:.0f} m. Overlap: {front:g}% front, {side:g}% side.",
-            speed=pattern.speed_m_s,
-            step=pattern.photo_spacing_m,
-            front=options.front_overlap_pct,
-            side=options.side_overlap_pct,
-        ),
-        Message(
-            "Camera: {width} × {height} photos, {cm:.1f} cm a pixel. Use a shutter of 1/{shutter} s or faster.",
-            width=camera.width_px,
-            height=camera.height_px,
-            cm=100 * pattern.m_per_px,
-            shutter=SHUTTER_PER_S,
-        ),
-        Message(
-            "Set the return-to-home height to {height:g} m. Check the route, the airspace and your permit first.",
-            height=max(height_m, LOWEST_M),
-        ),
-    ]
-    return [Message("This flight is low enough to hit shade trees.")] * (height_m < LOWEST_M) + notes
+def _nothing_to_fly(unseen: Sequence[Shape], *, is_selection: bool, has_felling: bool) -> UserError:
+    where = Message("in the chosen plots") if is_selection else Message("in this survey")
+    if unseen_m2 := sum(map(area_m2, unseen)):
+        scraps = Message("The {area} m² unseen are scraps, each smaller than one crown.", area=math.ceil(unseen_m2))
+    else:
+        scraps = Message("No ground is unseen.")
+    return UserError(
+        "There is no open suspect {where}. {scraps} {remedy}",
+        where=where,
+        scraps=scraps,
+        remedy=Message("To check a felling, add --felling.") if has_felling else Message("Nothing needs a revisit."),
+    )

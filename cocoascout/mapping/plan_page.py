@@ -11,6 +11,7 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.core.i18n import Message, in_each_language
 from cocoascout.field.plots import Plot
+from cocoascout.field.register import listed
 from cocoascout.field.shapes import Shape, collection, feature, hectares, merged
 from cocoascout.mapping.layers import corners_of, drawn
 from cocoascout.mapping.map_page import STATIC, build_page
@@ -24,6 +25,8 @@ class Route:
     takeoff_lonlat: Array
     photos_lonlat: Array
     duration_s: float
+    plots: Sequence[str] = ()
+    """The labels of those that it flies over."""
 
     @property
     def minutes(self) -> int:
@@ -44,6 +47,7 @@ def plan_page(
             {
                 "file": r.path.name,
                 "minutes": r.minutes,
+                "plots": listed(r.plots),
                 "summary": in_each_language(r.summary),
                 "track": track[:, ::-1].round(7).tolist(),
             }

@@ -1,6 +1,7 @@
 """Chooses a camera's focal length from what the user, the file and the log say."""
 
 import math
+from dataclasses import replace
 
 from cocoascout.core.camera import Camera
 from cocoascout.missions.options import CardOptions
@@ -13,6 +14,10 @@ def focal_from_hfov(hfov_deg: float) -> float:
 
 def camera_for(recorded: Camera, options: CardOptions, logged_focal: float | None = None) -> Camera:
     """The user's lens, else the file's own, else the log's (in long sides of the picture), else the usual one."""
+    return replace(_with_lens(recorded, options, logged_focal), model=recorded.model)
+
+
+def _with_lens(recorded: Camera, options: CardOptions, logged_focal: float | None) -> Camera:
     size_px = recorded.width_px, recorded.height_px
     if options.focal_35mm:
         return Camera.from_35mm(*size_px, options.focal_35mm)

@@ -1,14 +1,20 @@
 import json
 import shutil
+import zipfile
+from dataclasses import replace
 
 import pytest
 import shapely
 from pymavlink import mavwp
 
+from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import collection, feature
 from cocoascout.jobs.plan import make_plan
+from cocoascout.missions.lens import camera_for
+from cocoascout.missions.options import CardOptions
+from cocoascout.missions.photos.tags import camera_of
 from tests.mapping.farms import AWKWARD_NAME, FRAME, degrees, make_evidence, make_plot, make_site
 from tests.results.folders import surveyed
 
@@ -39,6 +45,27 @@ def test_plots_become_missions_and_a_preview_that_says_what_the_height_is_above(
     page = open_page((tmp_path / "new" / "farm-preview.html").as_uri(), locale="fr")
     assert "au-dessus du point de décollage" in page.locator(".notice").inner_text()
     assert page.locator(".row .name").all_inner_texts() == ["farm.waypoints", "farm-2-of-2.waypoints"]
+    assert sorted(page.locator(".leaflet-tooltip").all_inner_texts()) == sorted(
+        [AWKWARD_NAME, "Bouaflé", "Only a point"]
+    )
+    assert f"Départ à {loader.wp(1).x:.5f}, {loader.wp(1).y:.5f}" in page.locator(".row").last.inner_text()
+    assert "Bouaflé" in page.locator(".row").last.inner_text()
+
+
+def test_the_briefing_says_how_to_load_a_mission_into_dji_fly(plots, run, tmp_path):
+    said = " ".join(run("plan", plots, "--out", tmp_path / "a.kmz").stderr.split())
+    assert "Android/data/dji.go.v5/files/waypoint" in said and "scramble the route" in said
+
+
+@pytest.mark.parametrize(("model", "identity"), [("M30T", b"payloadEnumValue>53<"), ("FC9113", b"droneEnumValue>68<")])
+def test_a_revisit_is_for_the_aircraft_that_flew(model, identity, tmp_path):
+    camera = camera_for(camera_of({"Model": f"{model}\0"}, 8000, 6000), CardOptions(focal_35mm=24))
+    site = make_site([(0, 0, 4)])
+    site = replace(site, views=[replace(view, camera=camera) for view in site.views])
+    plan = make_plan(results(tmp_path / "results", site, [make_plot()]), tmp_path / "a.kmz")
+    assert (plan.pattern.aircraft.exif_model, plan.pattern.aircraft.interval_s) == (model, 5)
+    with zipfile.ZipFile(plan.routes[0].path) as archive:
+        assert identity in archive.read("wpmz/waylines.wpml")
 
 
 @pytest.mark.parametrize("takeoff", ["6.9812,-5.7262", "6,9812; -5,7262", " 6.9812  -5.7262"])
@@ -62,6 +89,13 @@ def test_a_revisit_covers_suspects_and_unseen_ground_and_is_short(tmp_path):
 def test_a_survey_with_nothing_left_open_needs_no_revisit(run, tmp_path):
     folder = results(tmp_path / "results", make_site([]), [make_plot()])
     assert "no open suspect" in run("plan", folder, "--out", tmp_path / "a.plan", fails=True).stderr
+
+
+def test_the_refusal_owns_up_to_scraps_of_unseen_ground_and_names_no_path(tmp_path):
+    scraps = [((x, 0, x + 2, 3), Cover.BLURRED) for x in range(-30, 30, 6)]
+    with pytest.raises(UserError, match=r"The 6[01] m² unseen are scraps") as refusal:
+        make_plan(results(tmp_path / "results", make_site([], gaps=scraps), [make_plot()]), tmp_path / "a.kmz")
+    assert tmp_path.name not in str(refusal.value) and "--" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 const ROUTE_COLOURS = ["#1c5fd0", "#c2410c", "#7e22ce", "#0e7490", "#be185d", "#854d0e"];
 const GROUND_COLOUR = "#7fb069";
+// A phone cannot hover, so names stay on the map, unless there are so many that they would hide it.
+const PLOT_NAME = DATA.plots.features.length <= 40 ? { permanent: true, direction: "center" } : { sticky: true };
 const canvas = L.canvas();
 
 map.getContainer().style.background = "#eeeadf";
@@ -10,9 +12,8 @@ L.geoJSON(DATA.ground, { renderer: canvas, interactive: false, style: { stroke: 
 L.geoJSON(DATA.plots, {
   style: { renderer: canvas, color: "#2f5d2b", weight: 2, fillOpacity: 0 },
   pointToLayer: (feature, at) => L.circleMarker(at, { radius: 6 }),
-})
-  .bindTooltip((layer) => el("span", {}, layer.feature.properties.label), { sticky: true })
-  .addTo(map);
+  onEachFeature: ({ properties }, layer) => layer.bindTooltip(el("span", {}, properties.label), PLOT_NAME),
+}).addTo(map);
 
 DATA.routes.forEach((route, index) => {
   const [takeoff, ...photos] = route.track;
@@ -31,7 +32,10 @@ function numbered(index) {
 }
 
 function routeRow(route, index) {
-  const what = el("span", { className: "what" }, el("b", { className: "name" }, route.file), el("small", {}, say(route.summary)));
+  const [lat, lon] = route.track[0].map((degrees) => degrees.toFixed(5));
+  const facts = [route.plots, say(route.summary), _("Starts at {lat}, {lon}", { lat, lon })];
+  const lines = facts.filter(Boolean).map((fact) => el("small", { style: "white-space: normal" }, fact));
+  const what = el("span", { className: "what" }, el("b", { className: "name" }, route.file), lines);
   return el("button", { className: "row", onclick: () => map.fitBounds(route.track, { padding: [30, 30] }) }, numbered(index), what);
 }
 
@@ -54,9 +58,9 @@ Page.start(() => ({
       [hectares(DATA.ground_ha), "ha"],
     ]),
     el("p", { className: "notice" }, say(DATA.notes[0])),
-    el("ul", {}, DATA.notes.slice(1).map((note) => el("li", {}, say(note)))),
     el("h2", {}, _("One file for each battery")),
     ...DATA.routes.map(routeRow),
+    el("ul", {}, DATA.notes.slice(1).map((note) => el("li", {}, say(note)))),
   ],
 }));
 map.fitBounds(DATA.bounds, { padding: [30, 30], animate: false });

@@ -13,6 +13,7 @@ from cocoascout.core.frames import Fix
 from cocoascout.missions.photos.dewarp import Dewarp, read_dewarp
 from cocoascout.missions.values import gimbal_angles, is_position, metres, number, unix_s, within
 
+MAX_MODEL_LENGTH = 40
 Tags = Mapping[str, Any]
 """EXIF values by their standard names, and XMP values as `maker:name` in lower case."""
 
@@ -98,7 +99,8 @@ def camera_of(tags: Tags, width_px: int, height_px: int) -> Camera:
     # Apple's 35 mm figure includes the digital zoom already.
     zoom = 1 if tags.get("Make") == "Apple" else within(tags.get("DigitalZoomRatio"), 1, 60) or 1
     focal_px = zoom * [*agreeing, nominal.focal_px][0]
-    camera = Camera(width_px, height_px, focal_px, focal_known=nominal.focal_known or bool(finer))
+    model = "".join(filter(str.isprintable, str(tags.get("Model", "")))).strip()[:MAX_MODEL_LENGTH]
+    camera = Camera(width_px, height_px, focal_px, focal_known=nominal.focal_known or bool(finer), model=model)
     return dewarp.bend(camera) if dewarp else camera
 
 

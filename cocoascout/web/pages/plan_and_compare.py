@@ -43,7 +43,7 @@ def plan() -> Response:
 
     form = request.form
     numbers: dict[str, Any] = {name: value for name in TYPED_OPTIONS if (value := typed_number(name)) is not None}
-    camera = form.get("other_camera", "").strip() or form.get("camera") or None
+    camera = f"{form.get('camera', '')} {form.get('other_camera', '')}".strip() or None
     options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, **numbers)
     only = [name.strip() for name in form.get("only", "").split(";") if name.strip()]
     selection = Selection(only, [condition for condition in form.get("where", "").split(";") if condition.strip()])
