@@ -17,7 +17,9 @@ GREEN, RED = (60, 120, 50), (190, 90, 50)
 
 @cache
 def _leaves():
-    return cv2.GaussianBlur(np.random.default_rng(0).uniform(0.3, 1.7, (512, 512)), (0, 0), 1)
+    """With dark gaps between them. A picture with none is taken to be hazy."""
+    light = cv2.GaussianBlur(np.random.default_rng(0).uniform(0.3, 1.7, (512, 512)), (0, 0), 1)
+    return np.where(light < np.quantile(light, 0.04), 0.2, light)
 
 
 def ground(*spots):
