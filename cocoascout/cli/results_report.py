@@ -35,7 +35,7 @@ def report(out: Path, findings: Findings) -> None:
     )
     if findings.crowns_ha is not None and findings.judged_ha:
         note(_("Tree crowns cover {crowns:.2f} ha of the ground judged.", crowns=findings.crowns_ha))
-    for message in findings.plot_notes:
+    for message in (*findings.widespread, *findings.plot_notes):
         note(message)
     if findings.far_plots:
         note(_("Plots of the file that were not flown: {count}.", count=len(findings.far_plots)))

@@ -25,6 +25,10 @@ def fit(verdict: Event, rules: Rules) -> Fit:
     """An outline grows to hold a few more trees. One that was walked, or ordered under format 2, stays as it is."""
     if verdict.outlined in (Outlined.CIRCLE, Outlined.ENLARGED):
         return Fit(verdict.outline)
+    if verdict.outlined == Outlined.EDGELESS:
+        return Fit(
+            verdict.outline, Message("It declines throughout, and the verdict does not say how far it is diseased.")
+        )
     outline, room = verdict.outline, _room(verdict.outline, rules)
     excess = (verdict.counted or 0) - room
     if excess > (0 if verdict.is_migrated else MAX_EXCESS_TREES):

@@ -104,6 +104,8 @@ class Findings:
         for place in self.in_doubt:
             if place.status != Status.CONFIRMED:
                 remedy = Message("Nothing is felled there until it gets a new verdict.")
+            elif place.lacks_edge:
+                remedy = Message('Its order is held: confirm it as "whole plot", or give the outline walked.')
             elif place.is_held:
                 remedy = Message("Its order is held: correct the verdict, or accept a larger outline.")
             else:
@@ -149,6 +151,15 @@ class Findings:
                 )
                 said.append(left)
         return said
+
+    @property
+    def widespread(self) -> list[Message]:
+        """Of the suspects that decline throughout."""
+        return [
+            Message("{name} is declining throughout. The scouts' route crosses it.", name=suspect.plot or suspect.id)
+            for suspect in self.suspects
+            if suspect.is_throughout and suspect.status == Status.SUSPECTED
+        ]
 
     @property
     def tally(self) -> Message:

@@ -17,6 +17,7 @@ from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import SPECK_M2, find_outbreaks
 from cocoascout.field.shapes import Shape, merged, polygons, to_degrees, to_metres
 from cocoascout.field.sites import extent
+from cocoascout.field.throughout import split_by_plot
 from cocoascout.field.work.ledger import IssuedOrder
 
 SETTLED_MARGIN_M = 1.0
@@ -36,7 +37,7 @@ def flagged_outlines(evidence: Evidence, record: FieldRecord, fixed: Mapping[str
     """By id. `fixed` holds the outlines that people have decided."""
     settled = [ground for name, outline in fixed.items() for ground in _settled(record, record.places[name], outline)]
     outlines = [outline for site in evidence.sites for outline in _outlines(evidence, site, record, settled)]
-    return _name(evidence, record, outlines)
+    return _name(evidence, record, [part for outline in outlines for part in split_by_plot(outline, record.plots)])
 
 
 def felled_before(evidence: Evidence, record: FieldRecord) -> list[IssuedOrder]:

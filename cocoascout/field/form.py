@@ -16,6 +16,7 @@ QUESTIONS = {
     "work": Message("What has happened?"),
     "trees_cut": Message("How many trees were cut or planted?"),
     "position": Message("Where are you standing?"),
+    "extent": Message("How far does the disease go?"),
     "outline": Message("Walk around the sick trees"),
     "date": Message("On which day?"),
     "scout": Message("Your name"),
@@ -32,6 +33,7 @@ FINDINGS = {
     Action.UNSURE: Message("Unsure"),
     Action.NOT_FOUND: Message("Not found"),
 }
+EXTENTS = {"part": Message("Part of the plot"), "whole_plot": Message("Whole plot")}
 STEPS = {
     Step.CONSENTED: Message("Consented"),
     Step.REFUSED: Message("Refused"),

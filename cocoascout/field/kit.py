@@ -15,6 +15,7 @@ from cocoascout.field.register import Selection
 from cocoascout.field.route import SPOT_RADIUS_M, random_spots
 from cocoascout.field.shapes import Shape, disc
 from cocoascout.field.suspects import Status, Suspect
+from cocoascout.field.throughout import crossing
 from cocoascout.field.work.ledger import IssuedOrder, Step
 from cocoascout.field.work.order import Order
 
@@ -54,6 +55,11 @@ class Stop:
     @property
     def label(self) -> str | None:
         return self.plot.label if self.plot else None
+
+    @property
+    def way(self) -> list[tuple[float, float]]:
+        """Where the scout goes: to its middle, or across it if it declines throughout."""
+        return crossing(self.outline) if self.place and self.place.is_throughout else [self.lonlat]
 
     @property
     def is_spot(self) -> bool:

@@ -16,6 +16,7 @@ from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import Support, deepest_point, support
 from cocoascout.field.shapes import Shape, area_m2, frame_at, to_metres
 from cocoascout.field.sites import is_in_region, site_of
+from cocoascout.field.throughout import is_throughout
 
 
 class Status(StrEnum):
@@ -56,6 +57,8 @@ class Suspect:
     cause: str = ""
     earlier: Message | None = None
     """Its rejection after an earlier flight, for the reviewer."""
+    is_throughout: bool = False
+    """It covers most of a plot, or as much ground as one."""
 
     @property
     def origin(self) -> Origin:
@@ -77,6 +80,10 @@ class Suspect:
     @property
     def is_ordered(self) -> bool:
         return self.status == Status.CONFIRMED and not self.is_held
+
+    @property
+    def lacks_edge(self) -> bool:
+        return self.verdict is not None and self.verdict.outlined == Outlined.EDGELESS
 
     @property
     def grown_from_m2(self) -> float | None:
@@ -118,6 +125,7 @@ class Suspect:
             "held": str(self.doubt) if self.is_held else None,
             "cause": self.cause,
             "earlier": str(self.earlier) if self.earlier else None,
+            "extent": "throughout" if self.is_throughout else None,
         }
 
 
@@ -193,6 +201,7 @@ def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitte
         is_held=is_held,
         cause=place.last_visit.cause if place.last_visit else "",
         earlier=_earlier_rejection(record, place),
+        is_throughout=is_throughout(fitted.outline, record.plots),
     )
 
 

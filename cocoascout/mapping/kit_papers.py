@@ -78,22 +78,26 @@ class Kit:
         return imagery
 
     def files(self) -> dict[str, bytes]:
-        points = [_waypoint(number, stop) for number, stop in enumerate(self.stops, 1)]
+        points = [point for number, stop in enumerate(self.stops, 1) for point in _waypoints(number, stop)]
         return {
             "list.html": render("scouts.html", name=self.name, pages=self._pages).encode(errors="replace"),
             "route.gpx": gpx(self.name, points, route=True).encode(errors="replace"),
-            "route.kml": route_kml(self.name, points, [stop.outline for stop in self.stops]).encode(errors="replace"),
+            "route.kml": route_kml(self.name, points, {stop.id: stop.outline for stop in self.stops}).encode(
+                errors="replace"
+            ),
             FORM_FILE: xlsform(self.name, self.form_id, self.stops, self.orders),
             SHEET_FILE: _blank_sheet(self.stops),
         }
 
 
-def _waypoint(number: int, stop: Stop) -> Waypoint:
+def _waypoints(number: int, stop: Stop) -> list[Waypoint]:
     if stop.place is None:
         what = _("Edge of felled ground")
     else:
         what = _("Spot check") if stop.is_spot else waypoint(stop.place).description
-    return Waypoint(stop.id, stop.lonlat, f"{number}. {what}")
+    way = stop.way
+    names = [stop.id] if len(way) == 1 else [f"{stop.id} {step}" for step in range(1, len(way) + 1)]
+    return [Waypoint(name, lonlat, f"{number}. {what}") for name, lonlat in zip(names, way)]
 
 
 def _walk(site: Site | None, stops: Sequence[Stop], first: int) -> list[Leg]:
@@ -115,10 +119,12 @@ def _blank_sheet(stops: Sequence[Stop]) -> bytes:
 
     book = Workbook()
     sheet = book.active
-    sheet.append([_("Stop"), "id", "verdict", _("Sick trees"), "lat", "lon", _("Note"), _("Scout"), "date", "cause"])
+    sheet.append(
+        [_("Stop"), "id", "verdict", _("Sick trees"), "lat", "lon", _("Note"), _("Scout"), "date", "cause", "outline"]
+    )
     for number, stop in enumerate(stops, 1):
         sheet.append([number, stop.id])
-    for cell, width in zip(sheet[1], (7, 13, 13, 16, 13, 13, 40, 20, 13, 20)):
+    for cell, width in zip(sheet[1], (7, 13, 13, 16, 13, 13, 40, 20, 13, 20, 18)):
         cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
     words = ",".join((_("Confirmed"), _("Rejected"), _("Unsure"), _("Not found"), _("Inspected again")))
     choices = DataValidation(type="list", formula1=f'"{words}"', allow_blank=True)

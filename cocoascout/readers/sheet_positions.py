@@ -36,7 +36,7 @@ def position_of(row: Row, where: Message) -> tuple[float, float] | None:
 
 
 def is_whole_plot(row: Row) -> bool:
-    return fold(row["outline"]) in WHOLE_PLOT
+    return fold(row["outline"]) in WHOLE_PLOT or fold(row["extent"]) in WHOLE_PLOT
 
 
 def outline_text(row: Row) -> str:

@@ -48,6 +48,7 @@ OPTIONAL = {
     "outline": ("contour", "perimeter", "périmètre", "geoshape", "geotrace", "wkt"),
     "order": ("order number", "number", "ordre", "numéro", "numéro d'ordre", "bon"),
     "work": ("step", "state", "travaux", "étape", "état"),
+    "extent": ("étendue",),
     "task": (),
 }
 WORDS: dict[str, Action | Step] = {

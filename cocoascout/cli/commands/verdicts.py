@@ -52,5 +52,5 @@ def command(results: Path, sheet: Path | None, kit: bool, accept: tuple[str, ...
         places = folder.findings.in_doubt
     else:
         places = [outbreak.suspect for outbreak in folder.district.outbreaks]
-    if any(place.is_held and place.status == Status.CONFIRMED for place in places):
+    if any(place.is_held and place.status == Status.CONFIRMED and not place.lacks_edge for place in places):
         note(_('To accept a larger outline, run "cocoascout verdicts DIR --accept ID".'))

@@ -64,6 +64,8 @@ class Outlined(StrEnum):
     """Where a verdict's outline comes from."""
 
     SHOWN = "shown"
+    EDGELESS = "edgeless"
+    """As shown, on ground that declines throughout. Nothing is felled until a verdict says how far it goes."""
     CIRCLE = "circle"
     """Nobody has outlined the place, so its size follows the count."""
     WALKED = "walked"

@@ -19,7 +19,7 @@ def repeats(verdict: Verdict, event: Event) -> bool:
         return False
     if verdict.outline is not None and verdict.action == Action.CONFIRMED:
         return bool(checked_outline(verdict.outline) == event.outline)
-    return not verdict.is_whole_plot or event.outlined != Outlined.SHOWN
+    return not verdict.is_whole_plot or event.outlined not in (Outlined.SHOWN, Outlined.EDGELESS)
 
 
 def earlier_event(verdict: Verdict, place: PlaceRecord) -> Event | None:

@@ -17,6 +17,7 @@ from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FAR_M, FieldRecord
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, disc, distance_m, merged, tidy
 from cocoascout.field.sites import extent
+from cocoascout.field.throughout import is_throughout
 
 MAX_CORNERS, MAX_OUTLINE_HA, MAX_NOTE, MAX_TREES = 2000, 10, 2000, 20_000
 
@@ -125,6 +126,10 @@ def accept_larger_outline(draft: Draft, place_id: str, seen: str | None = None) 
     place, rules = draft.find(place_id, seen), draft.record.rules
     if place.verdict is None or place.decision != Action.CONFIRMED or fit(place.verdict, rules).doubt is None:
         raise UserError("{id} has no count or position in doubt, so there is nothing to accept.", id=place.id)
+    if place.verdict.outlined == Outlined.EDGELESS:
+        raise UserError(
+            '{id} declines throughout. Confirm it as "whole plot", or give the outline walked.', id=place.id
+        )
     accepted = replace(
         place.verdict,
         outline=enlarged(place.verdict, rules),
@@ -178,7 +183,7 @@ def _confirmation(record: FieldRecord, event: Event, verdict: Verdict, place: Pl
     if place.origin in (Origin.SPOT, Origin.SCOUT) and not place.standing_of(DRAWINGS):
         centre = verdict.lonlat or (before.outline if before else event.shown).centroid.coords[0]
         return replace(event, outline=_circle(record, centre, event.counted), outlined=Outlined.CIRCLE)
-    return event
+    return replace(event, outlined=Outlined.EDGELESS) if is_throughout(event.outline, record.plots) else event
 
 
 def _walked(record: FieldRecord, verdict: Verdict, lonlat: tuple[float, float] | None) -> Shape | None:

@@ -25,7 +25,7 @@ SUSPECT_COLUMNS = {
     "area_m2": float,
     "plot": str,
     "trees": int,
-    **dict.fromkeys(("origin", "last_action", "note", "decision", "held", "cause", "earlier"), str),
+    **dict.fromkeys(("origin", "last_action", "note", "decision", "held", "cause", "earlier", "extent"), str),
 }
 
 

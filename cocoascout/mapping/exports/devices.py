@@ -1,7 +1,7 @@
 """GPX for handheld GPS units, and KML for phones and Google Earth."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -66,9 +66,9 @@ def survey_kml(name: str, findings: Findings) -> str:
     return _kml(name, "".join(content))
 
 
-def route_kml(name: str, points: Sequence[Waypoint], outlines: Sequence[Shape]) -> str:
+def route_kml(name: str, points: Sequence[Waypoint], outlines: Mapping[str, Shape]) -> str:
     marks = [_pin(point) for point in points]
-    marks += [_placemark(point.name, "", _area(outline, "outbreak")) for point, outline in zip(points, outlines)]
+    marks += [_placemark(place_id, "", _area(outline, "outbreak")) for place_id, outline in outlines.items()]
     if len(points) > 1:
         line = _coordinates(shapely.LineString([point.lonlat for point in points]))
         marks.append(_placemark(name, "", f"<styleUrl>#line</styleUrl><LineString>{line}</LineString>"))

@@ -8,7 +8,7 @@ from typing import Any
 
 from cocoascout.core.i18n import Message, in_each_language, language
 from cocoascout.field.causes import CAUSES
-from cocoascout.field.form import AFTER_ID, FINDINGS, LOOKALIKES, QUESTIONS, STEPS, SYMPTOMS, TASKS
+from cocoascout.field.form import AFTER_ID, EXTENTS, FINDINGS, LOOKALIKES, QUESTIONS, STEPS, SYMPTOMS, TASKS
 from cocoascout.field.kit import Stop
 from cocoascout.field.log.verdicts import MAX_TREES
 from cocoascout.field.plots import Plot
@@ -68,7 +68,8 @@ def _questions(*, has_stops: bool, has_orders: bool) -> list[Row]:
         asked("work", "select_one steps", ON_AN_ORDER, **needed),
         asked("trees_cut", "integer", "${work} = 'felled' or ${work} = 'replanted'", **count),
         asked("position", "geopoint", ON_A_PLACE, required="${task} = 'new'", hint=Message("Only at the trees.")),
-        asked("outline", "geoshape", "${verdict} = 'confirmed'", hint=walk),
+        asked("extent", "select_one extents", "${verdict} = 'confirmed'", default="part"),
+        asked("outline", "geoshape", "${extent} = 'part'", hint=walk),
         *(
             asked(f"photo{n}", "image", f"${{photo{n - 1}}} != ''" if n > 1 else ON_A_PLACE, **photo)
             | {"label": Message("Photo {number}", number=n)}
@@ -86,6 +87,7 @@ def _choices(stops: Sequence[Stop], orders: Sequence[Order]) -> list[Row]:
         "tasks": {name: label for name, label in TASKS.items() if offered[name]},
         "findings": FINDINGS,
         "causes": CAUSES,
+        "extents": EXTENTS,
         "steps": STEPS,
     }
     rows = [

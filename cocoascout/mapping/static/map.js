@@ -94,6 +94,7 @@ function suspectCard(suspect) {
     [_("Position"), suspect.at.map((degrees) => degrees.toFixed(6)).join(", ")],
     [_("Error radius"), judged && `${number(suspect.error_m, 1)} m`],
     [_("Plot"), suspect.plot],
+    [_("Extent"), suspect.extent && _("Declining throughout")],
     [_("To settle"), suspect.held && say(suspect.held)],
     [_("Other cause"), suspect.cause_name ? say(suspect.cause_name) : suspect.cause],
     [_("History"), suspect.earlier && say(suspect.earlier)],
