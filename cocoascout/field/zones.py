@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -56,11 +57,15 @@ class Zone:
     outbreaks: Sequence[Suspect] = ()
     """Those that cause it. Zones merge, so there may be several."""
 
+    @cached_property
+    def area_m2(self) -> float:
+        return round(float(area_m2(self.shape)), 2)
+
     def properties(self) -> dict[str, str | float | None]:
         return {
             "kind": self.kind.value,
             "status": self.status.value if self.status else "unseen",
-            "area_m2": round(float(area_m2(self.shape)), 2),
+            "area_m2": self.area_m2,
             "reason": None if self.cause is None else str(self.cause.reason),
             "outbreak": ", ".join(outbreak.id for outbreak in self.outbreaks) or None,
             "plot": " | ".join(dict.fromkeys(outbreak.plot for outbreak in self.outbreaks if outbreak.plot)) or None,
@@ -133,9 +138,12 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
         for kind, shape_m in shapes_m.items():
             parts_m = polygons(shape_m)
             reaches_m = shapely.STRtree(np.where(own, outlines_m if kind == Kind.OUTBREAK else removals_m, None))
-            for part_m, tidied in zip(parts_m, to_degrees(frame, parts_m)):
-                causes = [suspects[index] for index in sorted(reaches_m.query(part_m, "intersects"))]
-                yield from (Zone(kind, status, part, outbreaks=causes) for part in _parts(tidied))
+            causes: list[list[Suspect]] = [[] for _part in parts_m]
+            for part, cause in sorted(reaches_m.query(parts_m, "intersects").T.tolist()):
+                causes[part].append(suspects[cause])
+            pieces, part_of = shapely.get_parts(to_degrees(frame, parts_m), return_index=True)
+            is_kept = area_m2(pieces) >= SLIVER_M2
+            yield from (Zone(kind, status, piece, outbreaks=causes[n]) for piece, n in zip(pieces[is_kept], part_of[is_kept]))
         firm_outbreak, firm_removal = outbreak, removal
 
 

@@ -8,7 +8,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.shapes import METRE_DEG
 from cocoascout.missions.card import Card
-from cocoascout.results.carrying import check_same_ground
+from cocoascout.results.merging import check_same_ground
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.store import Store
 from cocoascout.results.stored_work import LIVE_RUN

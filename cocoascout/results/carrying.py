@@ -33,16 +33,6 @@ EDGE_OF_FLIGHT_M = 15.0
 """A flight may see only part of a suspect this near its edge, and so does not take over its id."""
 
 
-def check_same_ground(ground: Shape, name: str, earlier: FolderState) -> None:
-    known = [*map(extent, earlier.evidence.sites), *(suspect.outline for suspect in earlier.findings.suspects)]
-    if not ground.intersects(merged(known)):
-        raise UserError(
-            "{before} and {after} share no ground. Choose two surveys of the same farm.",
-            before=earlier.evidence.name,
-            after=name,
-        )
-
-
 def has_news(own: FolderState, earlier: FolderState, ground: Shape | None) -> bool:
     """Of a whole campaign this is asked often, so it opens neither survey."""
     if ground is None or not (own.totals and earlier.totals):

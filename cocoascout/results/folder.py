@@ -27,10 +27,10 @@ from cocoascout.field.work.reports import record_work, withdraw_work
 from cocoascout.readers.form_exports import ExportedPhotos
 from cocoascout.readers.scout_photos import ScoutPhoto
 from cocoascout.readers.verdict_sheets import VerdictSheet
-from cocoascout.results import carrying, kit_folder, store
+from cocoascout.results import kit_folder, store
 from cocoascout.results.folder_changes import FolderChanges
 from cocoascout.results.folder_state import FolderState
-from cocoascout.results.merging import other_log
+from cocoascout.results.merging import check_same_ground, other_log
 from cocoascout.results.outputs import FIRST_NAMES, SHARED_MAP_FILE, outputs_of, written_file
 from cocoascout.results.publication import Publication, is_published
 from cocoascout.results.sheet_photos import attach_photos
@@ -110,6 +110,8 @@ class ResultsFolder(FolderChanges):
 
     def carry_from(self, earlier: FolderState, ground: Shape | None = None) -> None:
         """Carry on from an earlier survey, which is only read: from all of it, or from what lies on this ground."""
+        from cocoascout.results import carrying  # what matches imagery takes long to import
+
         if carrying.has_news(self, earlier, ground):
             with self.changing():
                 entries, outlines, notices = carrying.carry(self, earlier, ground)
@@ -185,7 +187,7 @@ class ResultsFolder(FolderChanges):
         with self.changing() as publication:
             self.check_same_farm(evidence)
             if previous:
-                carrying.check_same_ground(merged([extent(site) for site in evidence.sites]), evidence.name, previous)
+                check_same_ground(merged([extent(site) for site in evidence.sites]), evidence.name, previous)
             draft = Draft(self.record)
             draft.configure(name=self.new_name(evidence), plots=plots, rules=rules)
             publication.take_down(self)

@@ -30,6 +30,7 @@ class LogCopies:
         self.files = [LogFile.read(path, thoroughly=thoroughly) for path in paths]
         self._texts = {name: text for file in self.files for name, text in file.texts.items()}
         self._outlines = {name: wkb for file in reversed(self.files) for name, wkb in file.model_outlines.items()}
+        self._parsed: dict[str, LogEntry] = {}
         self._check_nothing_is_lost()
 
     @property
@@ -44,7 +45,8 @@ class LogCopies:
     @cached_property
     def record(self) -> FieldRecord:
         outlines = dict(zip(self._outlines, shapely.from_wkb(list(self._outlines.values()))))
-        return replay(map(LogEntry.parse, self._texts.values()), outlines)
+        self._parsed |= {name: LogEntry.parse(text) for name, text in self._texts.items() if name not in self._parsed}
+        return replay(self._parsed.values(), outlines)
 
     def lacking(self, entries: Iterable[LogEntry]) -> list[LogEntry]:
         return [entry for entry in entries if entry.id not in self._texts]

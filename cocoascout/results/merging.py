@@ -1,4 +1,4 @@
-"""Opens the other side of a merge, and checks that it is a copy of the same survey."""
+"""Checks that another folder is a copy of the same survey, to merge, or of the same ground, to carry on from."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from cocoascout.core.errors import UserError
 from cocoascout.field.log.belonging import has_only_other_ids, is_of_another_farm, share_a_picture
 from cocoascout.field.plots import check_plots_near
+from cocoascout.field.shapes import Shape, merged
+from cocoascout.field.sites import extent
 from cocoascout.results.folder_state import FolderState
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
 from cocoascout.results.log_file import Condition, LogFile
@@ -25,6 +27,16 @@ def other_log(other: Path, own: FolderState) -> LogCopies:
     if not _is_same_survey(log, other, own) or is_of_another_farm(log.record, own.evidence):
         raise UserError("{path} is of another flight. Only copies of one survey can be merged.", path=other.name)
     return log
+
+
+def check_same_ground(ground: Shape, name: str, earlier: FolderState) -> None:
+    known = [*map(extent, earlier.evidence.sites), *(suspect.outline for suspect in earlier.findings.suspects)]
+    if not ground.intersects(merged(known)):
+        raise UserError(
+            "{before} and {after} share no ground. Choose two surveys of the same farm.",
+            before=earlier.evidence.name,
+            after=name,
+        )
 
 
 def _is_same_survey(log: LogCopies, other: Path, own: FolderState) -> bool:

@@ -61,7 +61,7 @@ def outputs_of(evidence: Evidence, record: FieldRecord, findings: Findings, surv
         SHARED_MAP_FILE: lambda: survey_map(*without_names(evidence, findings)),
         "survey.gpkg": lambda: geopackage(findings, data_files.flown_on(evidence)),
         "suspects.geojson": lambda: data_files.as_json(data_files.suspects_geojson(findings)),
-        "zones.geojson": lambda: data_files.as_json(data_files.zones_geojson(findings)),
+        "zones.geojson": lambda: data_files.zones_geojson(findings.zones),
         "suspects.gpx": lambda: devices.gpx(evidence.name, standing),
         "survey.kml": lambda: devices.survey_kml(evidence.name, findings),
         "suspects.csv": lambda: data_files.suspects_csv(findings),

@@ -43,7 +43,7 @@ class Draft:
         if name is None:
             raise UserError('This survey has no id "{id}". Is it mistyped, or from another farm?', id=typed_id[:40])
         place = self.places.get(name) or PlaceRecord(name)
-        if seen not in (None, place.state):
+        if seen is not None and seen != place.state:
             raise UserError("{id} has changed since this page was opened. Look at it again.", id=name)
         return place
 

@@ -103,7 +103,7 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
     if any(entry.data != rules[0].data for entry in rules):
         disputes.append(Message("Two copies were given different rules. Give the right rules again."))
     return FieldRecord(
-        plots=Register.from_data(plots[-1].data) if plots else Register(),
+        plots=_register(plots[-1]) if plots else Register(),
         rules=Rules.from_data(rules[-1].data) if rules else Rules(),
         name=names[-1].data["name"] if names else None,
         places=_with_rivals(places),
@@ -118,6 +118,18 @@ def replay(entries: Iterable[LogEntry], model_outlines: Mapping[str, Shape]) -> 
 
 def struck_among(events: Sequence[Event], struck: frozenset[str]) -> frozenset[str]:
     return frozenset(e.id for e in events if e.id in struck or e.submission in struck)
+
+
+def _register(entry: LogEntry) -> Register:
+    """A log is replayed before and after each change, and its register may be most of it."""
+    if (register := _last_register.get(entry.id)) is None:
+        register = Register.from_data(entry.data)
+        _last_register.clear()
+        _last_register[entry.id] = register
+    return register
+
+
+_last_register: dict[str, Register] = {}
 
 
 def _tell_apart(shared_id: str, events: Sequence[Event]) -> list[tuple[str, list[Event]]]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from cocoascout.field.outbreaks import SPECK_M2
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, merged, tidy
@@ -31,6 +29,9 @@ class MergedOutbreak:
 
 
 def merge_outbreaks(flights: Sequence[Flight]) -> list[MergedOutbreak]:
+    from scipy.sparse import coo_array  # it takes long to import
+    from scipy.sparse.csgraph import connected_components
+
     sightings = [FlightSuspect(flight, suspect) for flight in flights for suspect in flight.suspects]
     if not sightings:
         return []

@@ -12,7 +12,7 @@ from cocoascout.field.zones import WORK_KINDS, Kind
 from cocoascout.mapping.district.combine import District, PlotRow
 from cocoascout.mapping.district.counting_once import MergedOutbreak
 from cocoascout.mapping.district.report import REPORT_FILE, report_page
-from cocoascout.mapping.exports.data_files import as_csv, as_json, plot_hectares
+from cocoascout.mapping.exports.data_files import as_csv, as_json, plot_hectares, zones_geojson
 from cocoascout.mapping.exports.work_tables import WORK_TABLES, work_table
 from cocoascout.mapping.layers import corners_of
 from cocoascout.mapping.map_page import STATIC, build_page
@@ -33,7 +33,7 @@ def district_files(district: District) -> dict[str, str]:
         SUMMARY_FILE: as_json(summary(district) | {"plots": listed}, indent=1),
         TABLE_FILE: plots_csv(district),
         "suspects.geojson": as_json(collection(map(_outbreak_feature, district.outbreaks))),
-        "zones.geojson": as_json(collection(feature(zone.shape, zone.properties()) for zone in district.zones)),
+        "zones.geojson": zones_geojson(district.zones),
         MAP_FILE: district_map(district),
         REPORT_FILE: report_page(district),
         **{name: work_table(name, accounts) for name in WORK_TABLES},

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import shapely
 
 from cocoascout.core.days import day_of
@@ -14,7 +15,7 @@ from cocoascout.core.tables import as_cell
 from cocoascout.field.findings import Findings, PlotAreas
 from cocoascout.field.shapes import collection, feature
 from cocoascout.field.suspects import Status
-from cocoascout.field.zones import WORK_KINDS, Kind
+from cocoascout.field.zones import WORK_KINDS, Kind, Zone
 
 SUMMARY_VERSION = 1
 SUSPECT_COLUMNS = {
@@ -33,8 +34,12 @@ def suspects_geojson(findings: Findings) -> dict[str, Any]:
     return collection(feature(shapely.Point(suspect.lonlat), suspect.properties()) for suspect in findings.suspects)
 
 
-def zones_geojson(findings: Findings) -> dict[str, Any]:
-    return collection(feature(zone.shape, zone.properties()) for zone in findings.zones)
+def zones_geojson(zones: Sequence[Zone]) -> str:
+    """GEOS's text is used as it is. Parsing and writing every corner again would take most of a large import."""
+    geometries = shapely.to_geojson(np.array([zone.shape for zone in zones], object))
+    properties = (json.dumps(zone.properties(), ensure_ascii=False, allow_nan=False) for zone in zones)
+    features = (f'{{"type": "Feature", "properties": {p}, "geometry": {g}}}' for p, g in zip(properties, geometries))
+    return f'{{"type": "FeatureCollection", "features": [{", ".join(features)}]}}\n'
 
 
 def suspects_csv(findings: Findings) -> str:
