@@ -12,7 +12,7 @@ import shapely
 from benchmarks.redraw import RUNS, make_survey, timed
 from cocoascout.field.plots import Plot
 from cocoascout.results.folder import ResultsFolder
-from tests.mapping.farms import FRAME, degrees
+from tests.mapping.farms import degrees
 
 PLOTS, ROWS, CORNERS, SPACING_M = 20_000, 5000, 20, 160
 
@@ -24,7 +24,11 @@ def make_register():
     for number in range(PLOTS):
         corners_m = ring_m + complex(*divmod(number, 141)) * SPACING_M
         shape = degrees(shapely.Polygon(np.column_stack([corners_m.real, corners_m.imag])))
-        details = (("code_producteur", f"C{number}"), ("village", f"Village {number // 400}"), ("tel", f"07{number:08}"))
+        details = (
+            ("code_producteur", f"C{number}"),
+            ("village", f"Village {number // 400}"),
+            ("tel", f"07{number:08}"),
+        )
         plots.append(Plot(f"P-{number}", shape, f"Producteur {number}", details))
     return plots
 
@@ -45,7 +49,8 @@ def main():
         finds = [f"new,confirmed,{plot.shape.centroid.y},{plot.shape.centroid.x}" for plot in plots[-ROWS:]]
         jobs = {
             "One verdict": [
-                verdicts(folder, Path(scratch, f"{name}.csv"), ["id,verdict", f"{name},rejected"]) for name in ids[:RUNS]
+                verdicts(folder, Path(scratch, f"{name}.csv"), ["id,verdict", f"{name},rejected"])
+                for name in ids[:RUNS]
             ],
             f"{ROWS} visits": [verdicts(folder, Path(scratch, "visits.csv"), ["id,verdict,note", *visits])],
             f"{ROWS} new outbreaks": [verdicts(folder, Path(scratch, "finds.csv"), ["id,verdict,lat,lon", *finds])],

@@ -143,7 +143,9 @@ def _zones_of(suspects: Sequence[Suspect], around: Shape, rules: Rules) -> Itera
                 causes[part].append(suspects[cause])
             pieces, part_of = shapely.get_parts(to_degrees(frame, parts_m), return_index=True)
             is_kept = area_m2(pieces) >= SLIVER_M2
-            yield from (Zone(kind, status, piece, outbreaks=causes[n]) for piece, n in zip(pieces[is_kept], part_of[is_kept]))
+            yield from (
+                Zone(kind, status, piece, outbreaks=causes[n]) for piece, n in zip(pieces[is_kept], part_of[is_kept])
+            )
         firm_outbreak, firm_removal = outbreak, removal
 
 

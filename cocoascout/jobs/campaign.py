@@ -86,6 +86,8 @@ def run_campaign(
     out.mkdir(parents=True, exist_ok=True)
     if register:
         folder.keep_register(register)
+    if kept_rules := rule_set or folder.rules or (earlier.rules if earlier else None):
+        folder.keep_rules(kept_rules)
     folder.take_in(Surveys(finished).oldest_first)
     failures = {}
     if jobs:
@@ -124,6 +126,7 @@ def map_district(
     """Draw the district from every finished survey in its folder, with its verdicts as they stand now."""
     folder.look_again()
     folder.failed_flights = failures
+    folder.hand_out_rules(folder.surveys.oldest_first)
     folder.surveys.catch_up(previous=previous.surveys if previous else None)
     district = folder.district
     for name in folder.surveys.failures:

@@ -14,6 +14,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.field.plots import Plot, check_plots
+from cocoascout.field.register import Register
 from cocoascout.jobs.flight_check import FlightCheck
 from cocoascout.missions.card import NO_OPTIONS, Card, read_card
 from cocoascout.missions.options import CardOptions
@@ -50,7 +51,8 @@ def check_flight(
     """A card with nothing usable is no error here: its advice says what is missing."""
     manifest, plot_list = read_manifest(model_folder(model_name)), read_plots(Path(plots)) if plots else []
     with read_card(Path(path), options, progress) as card:
-        check = FlightCheck(card.name, card.files, card.assumptions, manifest.max_m_per_px, card.simulated)
+        assumptions = [*card.assumptions, *Register.of(plot_list).notes]
+        check = FlightCheck(card.name, card.files, assumptions, manifest.max_m_per_px, card.simulated)
         try:
             frames = card.require_frames()
             if card.orthomosaics:

@@ -8,8 +8,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.shapes import METRE_DEG
 from cocoascout.missions.card import Card
-from cocoascout.results.merging import check_same_ground
+from cocoascout.results.district.surveys import members_in
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.merging import check_same_ground
 from cocoascout.results.store import Store
 from cocoascout.results.stored_work import LIVE_RUN
 
@@ -24,6 +25,8 @@ def earlier_survey(previous: Path, out: Path) -> ResultsFolder:
     if previous.resolve() == out.resolve():
         raise UserError("The earlier survey's folder cannot take the new flight too. Choose a new folder for --out.")
     folder = ResultsFolder(previous)
+    if not folder.has_results and members_in(previous):
+        raise UserError("{folder} holds many surveys. Name the one of this farm, or use campaign.", folder=previous)
     folder.findings  # noqa: B018
     return folder
 

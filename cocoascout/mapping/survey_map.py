@@ -60,7 +60,7 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
             }
             for areas in findings.plots
         ],
-        "assumptions": [in_each_language(assumption) for assumption in (*evidence.assumptions, *findings.plot_notes)],
+        "assumptions": [in_each_language(assumption) for assumption in evidence.assumptions],
         "skipped_count": len(evidence.skipped),
         "skipped": [(skip.file, in_each_language(skip.reason)) for skip in evidence.skipped[:MAX_SKIPPED]],
     }
@@ -80,7 +80,6 @@ def without_names(evidence: Evidence, findings: Findings) -> tuple[Evidence, Fin
         zones=[zone for zone in findings.zones if zone.kind != Kind.UNSEEN] + unseen,
         plots=[replace(areas, plot=Plot(numbers[areas.plot.label], areas.plot.shape)) for areas in plots],
         far_plots=(),
-        plot_notes=(),
         suspects=[
             replace(suspect, plot=numbers.get(suspect.plot), note="", cause="", earlier=None)
             for suspect in findings.suspects

@@ -16,7 +16,19 @@ from cocoascout.readers.sheet_positions import geoshape_corners, position_of
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 COLUMNS = {"lat": ("latitude", "y"), "lon": ("longitude", "long", "lng", "x"), "position": ()}
 SHAPE_HEADINGS = ("wkt", "geometry", "geometrie", "geom", "thegeom", "geoshape", "geotrace", "contour", "outline")
-POINT = r"[-−]?\d{1,3}[.,]\d+,? +[-−]?\d{1,3}[.,]\d+( +[-\d.,E]+){0,2}"
+TOTALS = (
+    "total",
+    "totaux",
+    "totalgeneral",
+    "grandtotal",
+    "soustotal",
+    "subtotal",
+    "somme",
+    "sum",
+    "moyenne",
+    "average",
+)
+POINT = r"[-−]?\d{1,3}[.,]\d{3,},? +[-−]?\d{1,3}[.,]\d{3,}( +[-\d.,E]+){0,2}"
 WKT = r"(SRID=4326;)?((MULTI)?(POLYGON|LINESTRING|POINT)|GEOMETRYCOLLECTION) ?[ZM]* ?\(.*\)"
 GEOSHAPE = rf"{POINT}(; *{POINT})*;?"
 GEOJSON = r'\{.*"coordinates".*\}'
@@ -60,6 +72,8 @@ def _is_shape_cell(heading: str, text: str) -> bool:
 
 def _shape_of(row: Row) -> Shape | Message | None:
     """A boundary is better than a point."""
+    if fold(next(text for _, text in row.written if text)) in TOTALS:  # it sums the latitudes too
+        return Message("line {line} is a total", line=row.line)
     unreadable = Message("its shape or position on line {line} cannot be read", line=row.line)
     try:
         shapes = [_parsed(text) for heading, text in row.written if _is_shape_cell(heading, text)]

@@ -10,7 +10,9 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.files import read_text
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import NOTHING, Shape, merged
+from cocoascout.readers.gis_files import read_records
 from cocoascout.readers.plot_files import read_plots
+from cocoascout.readers.plot_tables import SUFFIXES
 
 DEFAULT_RULES_FILE = Path(__file__).with_name("rules.toml")
 RANGES = {
@@ -107,6 +109,8 @@ def _ground(path: Path, name: str) -> Shape:
     beside = path.parent / Path(name).name
     if not beside.is_file():
         raise UserError("{file} names {other}, which is not in the same folder.", file=path.name, other=beside.name)
+    if beside.suffix.lower() not in SUFFIXES:
+        read_records(beside)  # refuses a damaged shape, which in a register would be named and left out
     ground = merged([plot.shape for plot in read_plots(beside)])
     if ground.is_empty:
         raise UserError("{file} outlines no area. Draw the ground that is not cocoa as polygons.", file=beside.name)

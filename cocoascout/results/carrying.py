@@ -3,13 +3,11 @@
 The entries are copied as they are. It is the later survey that moves, to lie where the earlier one and its orders do.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 
-from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.i18n import Message
 from cocoascout.field.ids import prefix_of
@@ -57,7 +55,7 @@ def carry(
         may_move = not own.record.carried and not own.record.places
         link = _new_link(earlier, now, placed, may_move=may_move)
         draft.append(LogEntry(EntryKind.CARRIED.value, data=asdict(link)))
-        notices = [_notice(link)]
+        notices = [link.assumption]
         _audit(draft, before, now, placed)
         now = shifted(now, link.shifts)
     flights = (ScoredFlight(e, r.rules.threshold_or(e.threshold)) for e, r in ((before, source), (now, draft.record)))
@@ -132,17 +130,3 @@ def _audit(draft: Draft, before: Evidence, now: Evidence, placed: Sequence[Place
         draft.append(
             LogEntry(OrderKind.AUDITED.value, data={"number": audit.order.number, "survey": draft.prefix, **found})
         )
-
-
-def _notice(link: Carried) -> Message:
-    if not link.is_matched:
-        return Message(
-            "It carries on from {name}. Their imagery could not be matched, so growth within {metres:g} m of a known "
-            "outbreak is not shown.",
-            name=link.name,
-            metres=link.margin_m,
-        )
-    moved_m = max((math.hypot(shift.east_m, shift.north_m) for shift in link.shifts), default=0.0)
-    return Message(
-        "It carries on from {name}, and was moved {metres:.1f} m to lie on it.", name=link.name, metres=moved_m
-    )

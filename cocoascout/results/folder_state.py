@@ -8,7 +8,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.findings import Findings, assess
 from cocoascout.field.log.belonging import is_of_another_farm
-from cocoascout.field.log.carried import shifted, shifts_of
+from cocoascout.field.log.carried import as_carried, shifts_of
 from cocoascout.field.log.record import FieldRecord, replay
 from cocoascout.results import store
 from cocoascout.results.log_copies import COPY_FILE, LOG_FILE, LogCopies
@@ -83,7 +83,7 @@ class FolderState:
     @property
     def evidence(self) -> Evidence:
         """Under the name that the user gave, not the card's, and laid over the survey that it carries on from."""
-        evidence = shifted(self.stored.evidence, shifts_of(self.record.carried))
+        evidence = as_carried(self.stored.evidence, self.record.carried)
         return replace(evidence, name=self._name or self.record.name or evidence.name)
 
     @property

@@ -48,11 +48,12 @@ class LibraryDistrict(DistrictFolder):
 
 
 def join_district(library: Library, entry: SavedSurvey) -> None:
-    """Give a survey that has just finished its plots, and what earlier flights over its ground know."""
+    """Give a new survey its plots, the district's rules, and what earlier flights over its ground know."""
     district = LibraryDistrict(library)
     if member := district.surveys.at(entry.results):
         if district.register and district.is_served_by_register(member):
             district.hand_out([member])
+        district.hand_out_rules([member])
         district.surveys.catch_up(member)
 
 

@@ -189,3 +189,16 @@ def test_two_halves_of_one_real_flight_show_no_change_either_way_round(shared_da
     for before, after in (surveys, surveys[::-1]):
         trends = {change.trend for change in compare(*before, *after).changes}
         assert not trends & {Trend.NEW, Trend.GROWN, Trend.SHRUNK, Trend.GONE}
+
+
+def test_a_survey_carries_on_from_the_last_and_audits_its_order(farm, run, tmp_path):
+    before, after = (shutil.copytree(farm.folder / name, tmp_path / name) for name in ("before", "after"))
+    (order,) = ResultsFolder(before).issue_orders()
+    (tmp_path / "work.csv").write_text(f"id,verdict\n{order.number},felled\n")
+    run("verdicts", before, tmp_path / "work.csv")
+    run("survey", farm.folder / "cards" / "after", "--out", after, "--previous", before, "--name", "Saison 2")
+    now, known = ResultsFolder(after), ResultsFolder(before).findings.places.keys()
+    steady = min(now.findings.suspects, key=lambda s: farm.true_m(s.outline).distance(point(STEADY)))
+    assert {farm.id, steady.id} <= known & now.findings.places.keys()
+    assert (now.issue_orders(), now.record.orders[order.number].order.audit["outcome"]) == ([], "incomplete")
+    assert now.evidence.name == "Saison 2"

@@ -65,7 +65,7 @@ def test_a_table_gives_the_same_plot_however_it_is_laid_out(tmp_path_factory, he
 
 def test_latitude_and_longitude_give_a_point_and_a_bad_row_is_named(tmp_path):
     rows = [["nom", "Latitude", "Longitude"], ["A", "6,98088", "−5,74462"], ["B", "nord", "-5.7"], ["C", "698", "-5"]]
-    register = read_plots(table(tmp_path / "a.csv", [*rows, ["D", "6.9", "-5.7"]], ";"))
+    register = read_plots(table(tmp_path / "a.csv", [*rows, ["D", "6.9", "-5.7"], ["Total", "13.9", "-11.4"]], ";"))
     assert (register[0].label, register[0].shape, register[0].details) == ("A", shapely.Point(-5.74462, 6.98088), ())
     assert [plot.label for plot in register] == ["A", "D"]
     assert '"B" is left out: its shape or position on line 3' in told(register.notes)
@@ -119,11 +119,12 @@ def test_every_plot_that_is_left_out_is_named_and_a_walk_among_polygons_is_kept(
         "road": shapely.LineString(RING[:3]),
         "flat": shapely.Polygon([RING[0], RING[1], RING[0], RING[0]]),
         "wandering": degrees(shapely.Polygon(wandering_m)),
+        "in steps": degrees(shapely.Polygon(wandering_m.round())),
         "empty": None,
     }
     register = read_plots(geojson(tmp_path, *((shape, {"name": name}) for name, shape in shapes.items())))
     assert [plot.label for plot in register] == ["A", "walked"]
-    assert [note.values["label"] for note in register.notes[1:]] == ["road", "flat", "wandering", "empty"]
+    assert [note.values["label"] for note in register.notes[1:]] == ["road", "flat", "wandering", "in steps", "empty"]
     assert "crosses itself over 1000 times" in told(register.notes)
 
 

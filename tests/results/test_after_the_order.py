@@ -90,6 +90,7 @@ def test_later_verdicts_amend_cancel_and_bring_back_one_number(folder, order, id
 def test_consent_does_not_cover_an_amendment_that_takes_more(folder, order, ids):
     imported(folder, HEAD, f"{order.number},Refusé,2026-03-01,")
     assert (state(folder, order), read_csv(folder.path / "farmers.csv")[0]["amount"]) == ("refused", "0.0")
+    assert "The farmer has refused" in folder.write_orders()[1].read_text(encoding="utf-8")
     imported(folder, "Numéro,État,Date", f"{order.number.lower()},accepté,02/03/2026")
     assert state(folder, order) == "consented"
     say(folder, ids[1], Action.CONFIRMED)

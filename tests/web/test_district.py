@@ -42,6 +42,7 @@ def register(tmp_path):
 
 def test_one_register_serves_every_survey_and_a_plots_page_tells_its_story(client, fly, register):
     assert "Give the register" in client.get("/district/").text
+    client.post("/district/rules", data={"rules": sent("rate_per_ha = 1000", "rules.toml")})
     first = fly("Same name", flight([(0, 0, 4)]))
     assert client.post("/district/plots", data=register).json["say"] == "Plots: 2"
     assert 'Plot "Lost" is left out' in unescape(client.get("/district/plots").text)
@@ -61,7 +62,7 @@ def test_one_register_serves_every_survey_and_a_plots_page_tells_its_story(clien
     for step in ("paid", "felled"):
         client.post(page, data={"step": step, "date": "2025-04-01", "trees": "60"})
     client.post(f"{page}/{ResultsFolder(first.results).record.orders[number].history[0].entry.id}/withdraw")
-    assert ",felled,0.06" in client.get("/district/files/farmers.csv").text
+    assert re.search(r",felled,0\.06(\d),0\.06\1,6\1\.0,0,", client.get("/district/files/farmers.csv").text)
 
     second = fly("Same name", flight([(0, 0, 4)], season=1, gps_error_m=(3, 3), bare=[(0, 0, 14)]))
     assert [(s.id, s.plot) for s in ResultsFolder(second.results).findings.suspects] == [(suspect.id, AWKWARD_NAME)]

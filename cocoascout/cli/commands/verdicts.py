@@ -1,4 +1,6 @@
+import gc
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ from cocoascout.cli.console import EXISTING, EXISTING_FILE, EXISTING_FOLDER, not
 from cocoascout.cli.plot_options import selection_options
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
+
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.command()
@@ -39,6 +43,9 @@ def command(results: Path, sheet: Path | None, kit: bool, accept: tuple[str, ...
         raise UserError("Give the scouts' sheet as FILE, or ask for a blank one with --kit.")
     if options["selection"] and not kit:
         raise UserError("--plot and --where choose the plots of a kit. Add --kit, or leave them out.")
+    # A long sheet makes millions of objects that all last to the end. Looking for garbage among them is slow.
+    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with working_in(results) as folder, folder.changing() if isinstance(folder, ResultsFolder) else nullcontext():
         for message in import_sheet(folder, sheet, options["photos"]).messages() if sheet else ():
             note(message)

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import shapely
+
 from cocoascout.core.days import day_of
 from cocoascout.core.i18n import Message
 from cocoascout.field.causes import cause_name
 from cocoascout.field.form import STATE_NAMES, STEPS
 from cocoascout.field.log.events import Action
+from cocoascout.field.plots import Plot
 from cocoascout.field.work.ledger import IssuedOrder
+from cocoascout.field.work.order import Order
 from cocoascout.mapping.compare.words import OUTCOMES
 from cocoascout.mapping.district.combine import District, PlotRow
 
@@ -52,10 +56,15 @@ def history_of(district: District, row: PlotRow) -> list[Happening]:
         flight = outbreak.sightings[0].flight
         happenings.append(Happening(flight.flown or "", Message("To check"), flight.name, outbreak.suspect.id))
     for flight in district.flights:
-        for account in (account for account in flight.accounts if account.issued.version.label == plot.label):
+        for account in (account for account in flight.accounts if _is_for(account.issued.version, plot)):
             for day, what, detail in _of_order(account.issued):
                 happenings.append(Happening(day, what, flight.name, order=account.issued.number, detail=detail))
     return sorted(happenings, key=lambda happening: happening.day)
+
+
+def _is_for(order: Order, plot: Plot) -> bool:
+    """A later register may give its ground another label."""
+    return order.label == plot.label or bool(shapely.intersects_xy(plot.shape, *order.lonlat))
 
 
 def _of_order(order: IssuedOrder) -> Iterator[tuple[str, Message, Message | str]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import shapely
 
+from cocoascout.core.tables import fold
 from cocoascout.field.log.events import VISITS
 from cocoascout.field.plots import Plot, Role
 from cocoascout.field.register import Register
@@ -45,9 +46,11 @@ def tallies(district: District) -> dict[tuple[str, str], Tally]:
     """By village and month, such as 2026-11, in order. Either is empty where it is not known."""
     register = Register(row.areas.plot for row in district.rows)
     found: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    spellings: dict[str, str] = {}
 
     def tally(plot: Plot | None, day: str | None) -> Tally:
-        return found[plot.detail(Role.VILLAGE) if plot else "", (day or "")[:7]]
+        village = plot.detail(Role.VILLAGE) if plot else ""
+        return found[spellings.setdefault(fold(village), village), (day or "")[:7]]
 
     def plot_at(point: shapely.Point) -> Plot | None:
         return next(iter(register.touching(point)), None)
@@ -63,7 +66,8 @@ def tallies(district: District) -> dict[tuple[str, str], Tally]:
             tally(plot_at(shapely.Point(suspect.lonlat)), suspect.verdict.day).confirmed += 1
     for account in district.accounts:
         if account.issued.felling and not account.issued.is_cancelled:
-            tally(account.issued.version.plot, account.issued.felling.day).treated_ha.append(account.removal_ha)
+            plot = plot_at(shapely.Point(account.issued.version.lonlat))
+            tally(plot, account.issued.felling.day).treated_ha.append(account.removal_ha)
     return dict(sorted(found.items()))
 
 

@@ -127,6 +127,18 @@ function flightList() {
 }
 
 const total = (ha) => (ha < 100 ? hectares(ha) : number(ha));
+function totals() {
+  const figures = Page.figures([
+    [number(DATA.suspects.suspected), _("to check")],
+    [number(DATA.suspects.confirmed), _("confirmed")],
+    [total(DATA.confirmed_hectares.removal), _("ha of removal, confirmed")],
+    [total(provisional(DATA.hectares.removal, DATA.confirmed_hectares.removal)), _("ha of removal, provisional")],
+    [total(DATA.hectares.unseen), _("ha unseen")],
+  ]);
+  figures.classList.add("two-lines");
+  return figures;
+}
+
 const counted = (name, count) => `${name} (${number(count)})`;
 Page.start(() => ({
   title: DATA.name || _("District survey of swollen shoot"),
@@ -139,13 +151,7 @@ Page.start(() => ({
     Page.legendRow(_("Not judged, or only in part"), `background: ${COLOURS.unseen}`),
   ],
   panel: [
-    Page.figures([
-      [number(DATA.suspects.suspected), _("to check")],
-      [number(DATA.suspects.confirmed), _("confirmed")],
-      [total(DATA.confirmed_hectares.removal), _("ha of removal, confirmed")],
-      [total(provisional(DATA.hectares.removal, DATA.confirmed_hectares.removal)), _("ha of removal, provisional")],
-      [total(DATA.hectares.unseen), _("ha unseen")],
-    ]),
+    totals(),
     DATA.failed.length > 0 && el("p", { className: "notice" }, _("Flights that failed: {count}. The Flights tab says why.", { count: DATA.failed.length })),
     Page.tabs([[counted(_("Plots"), DATA.plots.length), plotTable], [counted(_("Flights"), DATA.flights), flightList]]),
   ],

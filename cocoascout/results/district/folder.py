@@ -13,8 +13,9 @@ from cocoascout.core.evidence import Evidence
 from cocoascout.core.files import as_bytes, unused_path
 from cocoascout.core.i18n import Message, language
 from cocoascout.field.kit import KitOptions
+from cocoascout.field.log.entries import standing
 from cocoascout.field.log.receipt import Receipt
-from cocoascout.field.log.record import FAR_M
+from cocoascout.field.log.record import FAR_M, EntryKind
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
 from cocoascout.field.work.ledger import WorkDone
@@ -77,7 +78,6 @@ class DistrictFolder:
         return {item["flight"]: Message("{why}", why=item["reason"]) for item in failed}
 
     def keep_register(self, register: Register) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         self.written.write_all({kept_register.FILE: kept_register.register_text(register)})
         self.register = register
 
@@ -90,15 +90,31 @@ class DistrictFolder:
                 if plots != folder.record.plots:
                     folder.configure(plots=plots)
 
+    @property
+    def rules(self) -> Rules | None:
+        """The last that were given for the whole district."""
+        return Rules.from_data(self.written.notes["rules"]) if "rules" in self.written.notes else None
+
+    def keep_rules(self, rules: Rules) -> None:
+        self.written.notes["rules"] = rules.to_data()
+        self.written.write_all({})
+
+    def hand_out_rules(self, members: Sequence[Member], *, replacing: bool = False) -> None:
+        """To the surveys that were given none, or to all."""
+        for member in members if self.rules else ():
+            with self.surveys.working_on(member) as folder:
+                if replacing or not standing(folder.record.log, EntryKind.RULES):
+                    folder.configure(rules=self.rules)
+
     def redraw(self, *, plots: Register | None = None, rules: Rules | None = None, shared: bool = False) -> None:
         with self._changing(shared=shared):
             if plots is not None:
                 papers.check_near_a_flight(plots, self.surveys)
                 self.keep_register(plots)
                 self.hand_out(self.surveys.oldest_first)
-            for member in self.surveys.oldest_first if rules else ():
-                with self.surveys.working_on(member) as folder:
-                    folder.configure(rules=rules)
+            if rules is not None:
+                self.keep_rules(rules)
+                self.hand_out_rules(self.surveys.oldest_first, replacing=True)
 
     def record_sheet(self, sheet: VerdictSheet, photos: ExportedPhotos | None = None) -> Receipt:
         """If a row is refused, nothing is recorded in any survey."""
@@ -109,6 +125,7 @@ class DistrictFolder:
             for member, part in shares:
                 member.folder.check_sheet(part)
                 member.folder.release()
+            self._take_down_papers()
             for member, part in shares:
                 receipt.add(member.folder.record_sheet(part, photos))
                 self.surveys.note(member)
@@ -153,6 +170,7 @@ class DistrictFolder:
         if not theirs.oldest_first and not theirs.failures:
             raise UserError("{folder} holds no survey. Name the folder that was given to --out.", folder=other)
         with self._changing(may_be_empty=True):
+            self._take_down_papers()
             if not self.register and not is_survey and (register := kept_register.read_kept_register(other)):
                 self.keep_register(register)
             added = self.take_in(theirs.oldest_first)
@@ -208,9 +226,12 @@ class DistrictFolder:
 
     def take_down_old_papers(self) -> dict[str, Message]:
         """The printed orders go as soon as anything else is entered. Returns why any is still there."""
-        printed = [name for name in PAPERS if self.written.names(name)]
-        is_old = printed and self.written.notes.get("papers") != papers.log_digest(self.surveys)
-        return remove(self.written, printed) if is_old else {}
+        is_printed = any(map(self.written.names, PAPERS))
+        is_old = is_printed and self.written.notes.get("papers") != papers.log_digest(self.surveys)
+        return self._take_down_papers() if is_old else {}
+
+    def _take_down_papers(self) -> dict[str, Message]:
+        return remove(self.written, [name for name in PAPERS if self.written.names(name)])
 
     @contextmanager
     def _changing(self, *, shared: bool = False, may_be_empty: bool = False) -> Iterator[None]:
@@ -242,7 +263,7 @@ class DistrictFolder:
         blank = Evidence.blank(
             survey_id=NOT_FLOWN, name=self.district.name, flown_s=None, simulated=False, picture=picture
         )
-        rules = self.surveys.oldest_first[-1].record.rules
+        rules = self.rules or self.surveys.oldest_first[-1].record.rules
         with folder.surveying() as opened:
             folder.save_survey(opened, blank, Source("", "", {}), plots=list(self.register), rules=rules)
         return Member(folder.path.name, folder)

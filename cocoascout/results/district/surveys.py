@@ -176,5 +176,5 @@ def _shared(first: Member, second: Member) -> float:
 
 def _has_places_on(member: Member, ground: Shape) -> bool:
     outlines = [place.last_outline for place in member.record.places.values() if place.is_touched]
-    felled = [order.version.ground for order in member.record.orders.values() if order.felling]
-    return bool(shapely.intersects(ground, [*outlines, *felled]).any())
+    ordered = [order.version.ground for order in member.record.orders.values() if not order.is_cancelled]
+    return bool(shapely.intersects(ground, [*outlines, *ordered]).any())

@@ -12,11 +12,12 @@ from cocoascout.mapping.district.district_files import TABLE_FILE, district_map,
 from cocoascout.mapping.district.report import report_page
 from cocoascout.mapping.exports.work_tables import WORK_TABLES, visits_due, work_table
 from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers
+from cocoascout.readers.rules_file import read_rules
 from cocoascout.results import kit_folder
 from cocoascout.results.district import papers
 from cocoascout.results.outputs import SHARED_MAP_FILE
 from cocoascout.web.district import LibraryDistrict
-from cocoascout.web.pages.common import address, attachment, done, framed_map, library, printable
+from cocoascout.web.pages.common import address, attachment, done, framed_map, library, printable, sent
 from cocoascout.web.pages.field_forms import acknowledged, import_sent_sheet, kit_download, kit_facts, make_sent_kit
 
 pages = Blueprint("district", __name__, url_prefix="/district")
@@ -85,6 +86,15 @@ def issue() -> Response:
     folder.issue_orders()
     said = [str(notice) for notice in folder.notices if notice != kit_folder.OUT_OF_DATE]
     return done("\n".join([_("The orders are issued."), *said]), is_warning=bool(said))
+
+
+@pages.post("/rules")
+def rules() -> Response:
+    folder = LibraryDistrict(library())
+    with sent("rules") as path:
+        folder.keep_rules(read_rules(path or abort(400)))
+    folder.hand_out_rules(folder.surveys.oldest_first, replacing=True)
+    return done(_("Saved."))
 
 
 @pages.get("/orders/sheets")
