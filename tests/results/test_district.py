@@ -264,3 +264,24 @@ def test_head_office_builds_and_plans_a_district_from_results_folders_alone(run,
     assert {(zone["plot"], zone["outbreak"]) for zone in zones} == {(n, only_id(office / n)) for n in ("east", "west")}
     run("plan", office, "--out", tmp_path / "again.plan", "--where", "village=east")
     assert [path.name for path in tmp_path.glob("*.plan")] == ["again-east.plan"]
+
+
+def test_two_flights_of_one_day_that_each_confirm_an_outbreak_order_its_ground_once(run, tmp_path):
+    for name, east_m in (("a", 0), ("b", 60)):
+        evidence = flight([(30 - east_m, 0, 4)], centre_m=(east_m, 0), half_m=40, gps_error_m=(0, east_m / 30))
+        say(flown(tmp_path / name, evidence), only_id(tmp_path / name), Action.CONFIRMED)
+    whole, rim = sorted(json.loads(run("orders", tmp_path, "--json").stdout), key=lambda order: -order["removal_ha"])
+    assert whole["removal_ha"] * 1e4 == pytest.approx(np.pi * 14**2, rel=0.04)
+    assert rim["removal_ha"] * 1e4 == pytest.approx(2 * 28, rel=0.1)  # the same disc, 2 m further north
+
+
+def test_a_campaign_carries_on_from_last_seasons_with_its_rules(run, district, tmp_path):
+    (tmp_path / "rules.toml").write_text("removal_m = 6")
+    say(ResultsFolder(district / "west"), only_id(district / "west"), Action.CONFIRMED)
+    run("redraw", district, "--rules", tmp_path / "rules.toml")
+    before = orders_of(run, district)["west"]
+    evidence = flight([(0, 0, 4)], season=1, half_m=40, gps_error_m=(3, 3))
+    flown(tmp_path / "next" / "west", evidence, plots=ResultsFolder(district / "west").record.plots)
+    run("campaign", tmp_path / "next", "--out", tmp_path / "out", "--previous", district)
+    (now,) = orders_of(run, tmp_path / "out").values()
+    assert now | {"audit": None} == before
