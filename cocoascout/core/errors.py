@@ -1,6 +1,7 @@
 """The one error that users are meant to read."""
 
 import errno
+import re
 import sqlite3
 
 from cocoascout.core.i18n import Message
@@ -23,6 +24,15 @@ def is_damage(error: BaseException) -> bool:
         code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
         return code.startswith("SQLITE_CORRUPT") or code in ("SQLITE_NOTADB", "SQLITE_ERROR")
     return isinstance(error, ValueError | LookupError | TypeError | AttributeError)
+
+
+def why_unreadable(error: BaseException) -> Message:
+    """In place of a parser's own words, which are English and written for programmers."""
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
+    if line := re.search(r"\bline (\d+)", str(error)):
+        return Message("a mistake on line {number}", number=int(line[1]))
+    return Message("it is damaged, incomplete or of another kind")
 
 
 def explain(error: BaseException) -> Message | None:

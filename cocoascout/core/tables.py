@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import chain, islice, starmap
 from pathlib import Path
 
-from cocoascout.core.errors import UserError
+from cocoascout.core.errors import UserError, why_unreadable
 from cocoascout.core.files import MAX_TEXT_MB, read_text
 from cocoascout.core.numbers import AMBIGUOUS, decimal_mark, parse_number
 
@@ -119,7 +119,9 @@ def read_table(
             tables = list(islice(tables_in(_separated(path)), 1))
     except (csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise UserError(
-            "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.", file=path.name, detail=error
+            "{file} cannot be read as a table ({detail}). Save it as CSV or XLSX.",
+            file=path.name,
+            detail=why_unreadable(error),
         ) from error
     if not tables:
         raise UserError(

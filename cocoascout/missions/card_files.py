@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from cocoascout.core.errors import UserError
+from cocoascout.core.errors import UserError, why_unreadable
 
 MAX_FILES = 100_000
 MAX_FOLDER_DEPTH = 30
@@ -65,7 +65,7 @@ class Entry:
         except (OSError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
             if getattr(error, "errno", None) == errno.ENOSPC:
                 raise
-            raise UserError("It cannot be read ({detail}). Copy it again.", detail=error) from error
+            raise UserError("It cannot be read ({detail}). Copy it again.", detail=why_unreadable(error)) from error
 
     def read(self, limit_mb: int) -> bytes:
         if self.size > limit_mb * 1e6:

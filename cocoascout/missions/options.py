@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from cocoascout.core.errors import UserError
+from cocoascout.core.errors import UserError, why_unreadable
 from cocoascout.core.numbers import parse_number
 
 CAMERA_FILE = "camera.toml"
@@ -48,7 +48,9 @@ class CardOptions:
             table = tomllib.loads("\n".join(read_text(path).replace("\xa0", " ").splitlines()))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UserError(
-                "{file} cannot be read ({detail}). Write lines such as: focal_35mm = 24.5", file=path.name, detail=error
+                "{file} cannot be read ({detail}). Write lines such as: focal_35mm = 24.5",
+                file=path.name,
+                detail=why_unreadable(error),
             ) from error
         lens = {name.lower(): parse_number(str(value)) or math.nan for name, value in table.items()}
         if not lens or lens.keys() - LENS_RANGES.keys():

@@ -13,7 +13,7 @@ from typing import Any
 
 import shapely
 
-from cocoascout.core.errors import UserError
+from cocoascout.core.errors import UserError, why_unreadable
 from cocoascout.core.files import MAX_TEXT_MB, read_text
 from cocoascout.core.gdal import gdal_options
 from cocoascout.core.i18n import Message
@@ -52,7 +52,7 @@ def read_features(path: Path) -> list[Feature]:
     try:
         return list(_geojson(path) if path.suffix.lower() in (".geojson", ".json") else _gdal(path))
     except DAMAGE as error:
-        raise _unreadable(path, str(error)[:200]) from error
+        raise _unreadable(path, why_unreadable(error)) from error
 
 
 def _unreadable(path: Path, detail: object) -> UserError:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cocoascout.core.errors import UserError
+from cocoascout.core.errors import UserError, why_unreadable
 from cocoascout.core.files import read_text
 from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import NOTHING, Shape, merged
@@ -36,7 +36,7 @@ def read_rules(path: Path) -> Rules:
         raise UserError(
             "{file} cannot be read as rules ({detail}). Write one rule to a line, such as: removal_m = 12.5",
             file=path.name,
-            detail=error,
+            detail=why_unreadable(error),
         ) from error
     if not written:
         raise UserError("{file} holds no rule. Write one to a line, such as: removal_m = 12.5", file=path.name)

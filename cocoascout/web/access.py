@@ -4,18 +4,19 @@ import ipaddress
 import secrets
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from flask import Response, abort, make_response, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
+from cocoascout.core.codes import kept_code, new_code
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 LOOPBACK = "127.0.0.1"
-TOKEN_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
-"""None is mistaken for another when typed on a phone."""
+TOKEN_FILE = ".access-code"
 TOKEN_LENGTH = 16
 TOKEN_COOKIE = "cocoascout_token"
 
@@ -35,10 +36,10 @@ class Access:
         return not _is_loopback(self.host)
 
     @classmethod
-    def on(cls, host: str, token: str | None = None) -> Self:
-        """With a new token if the address is open to a network and none is given."""
+    def on(cls, host: str, token: str | None = None, home: Path | None = None) -> Self:
+        """An address that is open to a network gets a token. One kept in the home lets phones outlast a restart."""
         if not token and not _is_loopback(host):
-            token = "".join(secrets.choice(TOKEN_LETTERS) for _letter in range(TOKEN_LENGTH))
+            token = kept_code(home / TOKEN_FILE, TOKEN_LENGTH) if home else new_code(TOKEN_LENGTH)
         return cls(host, token or None)
 
 

@@ -14,9 +14,10 @@ from werkzeug.exceptions import HTTPException
 
 from cocoascout.core.days import day_of
 from cocoascout.core.errors import UserError, explain
-from cocoascout.core.i18n import LANGUAGES, _, catalogue, language, speaking
+from cocoascout.core.i18n import LANGUAGES, Message, _, catalogue, language, speaking
 from cocoascout.mapping.map_page import leaflet_css, leaflet_js
 from cocoascout.web.access import Access, check_request
+from cocoascout.web.page_words import in_page_words
 
 MAX_REQUEST_BYTES = 60_000_000
 LOCALES = {"en": "en_GB", "fr": "fr"}
@@ -45,6 +46,7 @@ def create_base_app(access: Access) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.jinja_env.globals.update(_=_, language=language)
     app.jinja_env.filters.update(number=number, day=day, moment=moment)
+    app.jinja_env.finalize = lambda value: in_page_words(value) if isinstance(value, Message) else value
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.before_request(lambda: check_request(access))
     app.after_request(_protect)
@@ -91,7 +93,7 @@ def _failure(app: Flask, error: Exception) -> Any:
         is_ours = "description" in vars(error) and status in (401, 403, 409)
         text = str(error.description) if is_ours else usual.get(status, _("The request was not understood."))
     elif message := explain(error):
-        status, text = 400 if isinstance(error, UserError) else 507, str(message)
+        status, text = 400 if isinstance(error, UserError) else 507, in_page_words(message)
     else:
         app.logger.error("%s %s failed", request.method, request.path, exc_info=error)
         status, text = 500, _("cocoascout met a fault of its own. Its window gives the details: please report them.")

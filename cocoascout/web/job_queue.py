@@ -24,12 +24,13 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 ACTIVE = "state IN ('queued', 'running', 'stopping')"
+FORGET = f"DELETE FROM jobs WHERE subject = ? AND NOT {ACTIVE}"
 
 
 class Task(StrEnum):
     DEMO = "demo"
     CHECK = "check"
-    """The flight check and, if it has no advice, the survey."""
+    """The flight check, and then the survey, unless that would be the first and the check has advice."""
     SURVEY = "survey"
     LEARN = "learn"
 
@@ -70,7 +71,7 @@ class Queue:
     def add(self, subject: str, task: Task, language: str, arguments: Sequence[str] = ()) -> None:
         """Nothing is added while the subject has a job in hand, so a double click starts one."""
         with self._opened() as db:
-            db.execute(f"DELETE FROM jobs WHERE subject = ? AND NOT {ACTIVE}", (subject,))
+            db.execute(FORGET, (subject,))
             db.execute(
                 "INSERT OR IGNORE INTO jobs (subject, task, arguments, language, state) VALUES (?, ?, ?, ?, 'queued')",
                 (subject, task, json.dumps(arguments), language),
@@ -79,8 +80,13 @@ class Queue:
     def of(self, subject: str) -> Job | None:
         return next(iter(self._select("subject = ?", subject)), None)
 
-    def unfinished(self) -> dict[str, Job]:
-        return {job.subject: job for job in self._select("state != 'done'")}
+    def latest(self) -> dict[str, Job]:
+        return {job.subject: job for job in self._select("1")}
+
+    def forget(self, subject: str) -> None:
+        """Unless it is in hand."""
+        with self._opened() as db:
+            db.execute(FORGET, (subject,))
 
     def next(self) -> Job | None:
         """The oldest job in hand. After a restart, that is the one that was running."""

@@ -1,63 +1,117 @@
-"""Receives a flight piece by piece. Each file's length on disk is how far it has got, so any break resumes."""
+"""Receives a flight piece by piece. Each file's length on disk is how far it has got, so any break resumes.
+
+Files that are added later wait in a folder of their own until all are whole, so a survey never reads half of one.
+"""
 
 import json
 import os
 import re
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import write_text
+from cocoascout.core.files import unused_path, write_text
 from cocoascout.missions.card_files import MAX_FILES, MAX_FOLDER_DEPTH
 from cocoascout.models.manifest import parse
+from cocoascout.web.added_files import UploadedFile, targets_for
 from cocoascout.web.library import Library, SavedSurvey, SurveySettings
 
-LIST_FILE = "upload.json"
-FLIGHT = "flight"
+VERSION = 1
+LIST_FILE, FLIGHT = "upload.json", "flight"
+ADDING_FILE, ADDING = "adding.json", "adding"
+REPLACED = "replaced"
+RECORDING = "results/recording"
+"""The flight of a live survey."""
 PIECE_BYTES = 4 << 20
 SPARE_BYTES = 500_000_000
 """An upload leaves this much free, for its results and for the verdicts of other surveys."""
 MAX_NAME_BYTES = 240
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com.|lpt.|conin\$|conout\$) *(\..*)?", re.IGNORECASE)
-_beginning = threading.Lock()
-
-
-@dataclass(frozen=True)
-class UploadedFile:
-    path: str
-    size: int
-    modified_ms: int
+_changing = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Upload:
     files: tuple[UploadedFile, ...]
+    targets: tuple[str, ...] = ()
+    """For added files, where each goes. It is empty for one that the survey has already."""
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """Files that are on their way."""
+
+    folder: Path
+    upload: Upload
+
+    def path(self, index: int) -> Path | None:
+        target = self.upload.targets[index] if self.upload.targets else self.upload.files[index].path
+        return self.folder / target if target else None
+
+    @property
+    def received(self) -> list[int]:
+        """The bytes of each file that need no sending."""
+        return [_size(path) if (path := self.path(n)) else file.size for n, file in enumerate(self.upload.files)]
+
+    @property
+    def share(self) -> float:
+        return sum(self.received) / max(1, _total(self.upload.files))
+
+
+def transfer_of(entry: SavedSurvey) -> Transfer | None:
+    if adding := _listed(entry.folder / ADDING_FILE):
+        return Transfer(entry.folder / ADDING, adding)
+    first = _listed(entry.folder / LIST_FILE) if entry.settings.flight is None else None
+    return Transfer(entry.folder / FLIGHT, first) if first else None
 
 
 def begin(library: Library, settings: SurveySettings, listed: Sequence[UploadedFile]) -> SavedSurvey:
     """The entry that these files go to. The same files again are a resumption."""
-    upload = Upload(tuple(UploadedFile(safe_path(file.path), file.size, file.modified_ms) for file in listed))
-    _check(upload)
-    with _beginning:
-        waiting = (entry for entry in library.surveys.entries()[0] if is_uploading(entry))
-        entry = next((entry for entry in waiting if _listed(entry.folder) == upload), None)
-        _check_room(library.home, sum(file.size for file in listed) - sum(received(entry) if entry else ()))
-        if entry is None:
-            entry = library.surveys.add(settings)
-            write_text(entry.folder / LIST_FILE, json.dumps(asdict(upload)))
+    upload = Upload(_checked(listed))
+    with _changing:
+        for entry in library.surveys.entries()[0]:
+            if (transfer := transfer_of(entry)) and transfer.upload == upload:
+                _check_room(library.home, _total(listed) - sum(transfer.received))
+                return entry
+        _check_room(library.home, _total(listed))
+        entry = library.surveys.add(settings)
+        _save(entry.folder / LIST_FILE, upload)
     return entry
+
+
+def begin_adding(entry: SavedSurvey, listed: Sequence[UploadedFile], lost: Collection[str]) -> None:
+    """`lost` are the pictures that the flight check could not use, by their paths within the flight."""
+    files, copy, flight = _checked(listed), _copy_folder(entry), entry.path(entry.settings.flight)
+    lost_paths = [flight / name for name in lost] if flight else []
+    mendable = [path.relative_to(copy).as_posix() for path in lost_paths if copy in path.parents and path.is_file()]
+    with _changing:
+        targets = targets_for(files, _held(entry), mendable)
+        if not any(targets):
+            raise UserError("The survey has all these files already. Choose the new ones, or the whole card.")
+        transfer = Transfer(entry.folder / ADDING, Upload(files, targets))
+        _checked(_after_adding(entry, transfer.upload))
+        if transfer != transfer_of(entry):
+            give_up_adding(entry)
+        _check_room(entry.folder, _total(files) - sum(transfer.received))
+        _save(entry.folder / ADDING_FILE, transfer.upload)
+
+
+def give_up_adding(entry: SavedSurvey) -> None:
+    (entry.folder / ADDING_FILE).unlink(missing_ok=True)
+    shutil.rmtree(entry.folder / ADDING, ignore_errors=True)
 
 
 def receive(entry: SavedSurvey, index: int, offset: int, piece: bytes) -> int:
     """Store a piece of a file, and return where the next must start. A piece sent twice does no harm."""
-    files = _listed(entry.folder).files if is_uploading(entry) else ()
-    if not (index < len(files) and 0 <= offset <= files[index].size - len(piece)):
+    transfer = transfer_of(entry)
+    files = transfer.upload.files if transfer else ()
+    fits = index < len(files) and 0 <= offset <= files[index].size - len(piece)
+    if not (transfer and fits and (path := transfer.path(index))):
         raise UserError("That is no part of this upload. Choose the flight again.")
-    path = entry.folder / FLIGHT / files[index].path
     if offset <= _size(path):
         _check_room(entry.folder, len(piece))
         _create(path)
@@ -69,43 +123,50 @@ def receive(entry: SavedSurvey, index: int, offset: int, piece: bytes) -> int:
     return _size(path)
 
 
-def finish(entry: SavedSurvey) -> None:
-    """Check that all has arrived, and make it the entry's flight."""
-    files = _listed(entry.folder).files
-    for file, size in zip(files, received(entry)):
+def finish(entry: SavedSurvey, transfer: Transfer) -> None:
+    """Check that all has arrived, and make it part of the entry's flight."""
+    upload, copy = transfer.upload, _copy_folder(entry)
+    for index, (file, size) in enumerate(zip(upload.files, transfer.received)):
         if size != file.size:
             raise UserError("{file} has not arrived whole. Choose the same flight again.", file=file.path)
-        if not size:
-            _create(entry.folder / FLIGHT / file.path)
-    tops = {file.path.partition("/")[0] for file in files}
-    flight = f"{FLIGHT}/{tops.pop()}" if len(tops) == 1 else FLIGHT
-    entry.changed(lambda settings: replace(settings, flight=flight))
+        if not size and (path := transfer.path(index)):
+            _create(path)
+    for target in filter(None, upload.targets):
+        (copy / target).parent.mkdir(parents=True, exist_ok=True)
+        if (copy / target).exists():  # should it prove to be no copy of the same picture, nothing is lost
+            (entry.folder / REPLACED).mkdir(exist_ok=True)
+            (copy / target).replace(unused_path(entry.folder / REPLACED / PurePosixPath(target).name))
+        (transfer.folder / target).replace(copy / target)
+    if upload.targets:
+        _save(entry.folder / LIST_FILE, Upload(_after_adding(entry, upload)))
+    if entry.settings.flight != RECORDING:
+        tops = {file.path.partition("/")[0] for file in _held(entry)}
+        flight = f"{FLIGHT}/{tops.pop()}" if len(tops) == 1 else FLIGHT
+        entry.changed(lambda settings: replace(settings, flight=flight))
+    give_up_adding(entry)
+
+
+def takes_more_files(entry: SavedSurvey) -> bool:
+    """Only into the entry's own folder: what is used in place is never written to."""
+    has_list, flight = (entry.folder / LIST_FILE).exists(), entry.settings.flight
+    has_lost_its_copy = flight is None and not has_list and entry.results.parent == entry.folder
+    return flight == RECORDING or has_lost_its_copy or (flight is not None and has_list)
 
 
 def stored_bytes(entry: SavedSurvey) -> int:
     """The size of the entry's own copy of its flight; 0 if it has none."""
-    return sum(file.size for file in _listed(entry.folder).files) if (entry.folder / LIST_FILE).exists() else 0
+    return _total(_held(entry))
 
 
 def discard(entry: SavedSurvey) -> None:
-    """Delete the entry's own copy of its flight."""
+    """Delete the entry's own copy of its flight. A live survey keeps its recording."""
     if stored_bytes(entry):
+        give_up_adding(entry)
         (entry.folder / LIST_FILE).unlink()
-        entry.changed(lambda settings: replace(settings, flight=None))
-        shutil.rmtree(entry.folder / FLIGHT)
-
-
-def is_uploading(entry: SavedSurvey) -> bool:
-    return entry.settings.flight is None and (entry.folder / LIST_FILE).exists()
-
-
-def received(entry: SavedSurvey) -> list[int]:
-    """The bytes that have arrived of each file."""
-    return [_size(entry.folder / FLIGHT / file.path) for file in _listed(entry.folder).files]
-
-
-def share_received(entry: SavedSurvey) -> float:
-    return sum(received(entry)) / max(1, sum(file.size for file in _listed(entry.folder).files))
+        if entry.settings.flight != RECORDING:
+            entry.changed(lambda settings: replace(settings, flight=None))
+        shutil.rmtree(entry.folder / REPLACED, ignore_errors=True)
+        shutil.rmtree(_copy_folder(entry))
 
 
 def safe_path(sent: str) -> str:
@@ -118,16 +179,18 @@ def safe_path(sent: str) -> str:
     return "/".join(f"_{part}" if WINDOWS_DEVICE.fullmatch(part) else part for part in parts)
 
 
-def _check(upload: Upload) -> None:
-    if not 0 < len(upload.files) <= MAX_FILES or any(file.size < 0 for file in upload.files):
+def _checked(listed: Sequence[UploadedFile]) -> tuple[UploadedFile, ...]:
+    if not 0 < len(listed) <= MAX_FILES or any(file.size < 0 for file in listed):
         raise UserError("Choose the folder of one card, with 1 to {limit} files.", limit=MAX_FILES)
+    files = tuple(replace(file, path=safe_path(file.path)) for file in listed)
     # Windows and macOS would write names that differ only in case to the same file.
-    paths = [PurePosixPath(file.path.casefold()) for file in upload.files]
+    paths = [PurePosixPath(file.path.casefold()) for file in files]
     taken = {parent for folder in {path.parent for path in paths} for parent in (folder, *folder.parents)}
-    for file, path in zip(upload.files, paths):
+    for file, path in zip(files, paths):
         if path in taken:
             raise UserError("Two files are named {name}. Choose the folder that holds both.", name=file.path)
         taken.add(path)
+    return files
 
 
 def _check_room(folder: Path, needed: int) -> None:
@@ -139,9 +202,37 @@ def _check_room(folder: Path, needed: int) -> None:
         )
 
 
+def _copy_folder(entry: SavedSurvey) -> Path:
+    return entry.folder / (f"{RECORDING}/added" if entry.settings.flight == RECORDING else FLIGHT)
+
+
+def _held(entry: SavedSurvey) -> tuple[UploadedFile, ...]:
+    return upload.files if (upload := _listed(entry.folder / LIST_FILE)) else ()
+
+
+def _after_adding(entry: SavedSurvey, upload: Upload) -> tuple[UploadedFile, ...]:
+    added = {target: replace(file, path=target) for file, target in zip(upload.files, upload.targets) if target}
+    return tuple(({file.path: file for file in _held(entry)} | added).values())
+
+
+def _total(files: Sequence[UploadedFile]) -> int:
+    return sum(file.size for file in files)
+
+
+def _save(path: Path, upload: Upload) -> None:
+    write_text(path, json.dumps({"version": VERSION, **asdict(upload)}))
+
+
+def _listed(path: Path) -> Upload | None:
+    return _parsed(path.read_bytes()) if path.exists() else None
+
+
 @lru_cache(maxsize=4)
-def _listed(folder: Path) -> Upload:
-    return parse(Upload, json.loads((folder / LIST_FILE).read_bytes()))
+def _parsed(content: bytes) -> Upload:
+    data = json.loads(content)
+    if data.get("version", VERSION) > VERSION:
+        raise UserError("{file} was written by a newer cocoascout. Update this one.", file=LIST_FILE)
+    return parse(Upload, data)
 
 
 def _size(path: Path) -> int:

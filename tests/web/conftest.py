@@ -16,6 +16,8 @@ from cocoascout.web.app import create_app, running
 from cocoascout.web.job_queue import Queue, State
 from cocoascout.web.job_tasks import perform
 from cocoascout.web.library import Library, SurveySettings
+from cocoascout.web.server import serving
+from tests.jobs.redness import Redness
 
 expect.set_options(timeout=60_000)
 
@@ -49,6 +51,18 @@ def client(library):
 def url(library):
     with running(library.home, Access(), 0) as address:
         yield address
+
+
+@pytest.fixture
+def pages_url(library):
+    """The pages with no worker behind them: `work` does each job."""
+    with serving(create_app(library.home, Access()), Access(), 0) as address:
+        yield address
+
+
+@pytest.fixture
+def paper_model(monkeypatch):
+    monkeypatch.setattr("cocoascout.jobs.survey.load_model", lambda *_: Redness())
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 import socket
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import cv2
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from cocoascout.core.errors import UserError
 from cocoascout.web.access import Access
 from cocoascout.web.app import create_app, running
+from cocoascout.web.server import serving
 
 ELSEWHERE = {"REMOTE_ADDR": "192.0.2.7"}
 
@@ -94,11 +96,45 @@ def test_it_serves_on_loopback_once_for_each_folder(library, tmp_path):
         socket.create_connection((address.hostname, address.port))
 
 
+def scanned(png):
+    code = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
+    return cv2.QRCodeDetectorAruco().detectAndDecode(code.repeat(8, 0).repeat(8, 1))[0]
+
+
 def test_the_qr_code_lets_a_phone_in(library):
     access = Access.on("192.0.2.7")
     client = create_app(library.home, access).test_client()
     client.get(f"/?token={access.token}")
     assert "/phone/0.png" in client.get("/phone").text
-    code = cv2.imdecode(np.frombuffer(client.get("/phone/0.png").data, np.uint8), cv2.IMREAD_GRAYSCALE)
-    link = cv2.QRCodeDetectorAruco().detectAndDecode(code.repeat(8, 0).repeat(8, 1))[0]
-    assert link == f"http://192.0.2.7:80/?token={access.token}"
+    assert scanned(client.get("/phone/0.png").data) == f"http://192.0.2.7:80/?token={access.token}"
+
+
+def test_a_phone_scans_its_way_in_speaks_french_and_uploads_through_a_restart(library, browser, tmp_path):
+    """The code is kept as on a network, but the server listens on this computer alone."""
+
+    def serve(port):
+        access = Access(token=Access.on("0.0.0.0", home=library.home).token)
+        return serving(create_app(library.home, access), access, port)
+
+    laptop, phone, held = browser.new_page(), browser.new_page(), []
+    (tmp_path / "DJI_0001.JPG").write_bytes(b"photo")
+    with serve(0) as url:
+        phone.goto(url.partition("?")[0])
+        phone.get_by_role("button", name="Français").click()
+        expect(phone.get_by_role("heading", name="Code d'accès")).to_be_visible()
+        laptop.goto(url)
+        phone.goto(scanned(laptop.request.get(urljoin(url, "/phone/0.png")).body()))
+        phone.get_by_role("link", name="Nouveau relevé").click()
+        phone.route("**/uploads/*/*/*", lambda route: held.append(route), times=1)
+        phone.set_input_files("#files", tmp_path / "DJI_0001.JPG")
+        phone.click("#start")
+        while not held:
+            phone.wait_for_timeout(50)
+    held[0].continue_()
+    expect(phone.locator("#sending .notice")).to_be_visible()
+    with serve(urlsplit(url).port):
+        phone.wait_for_url("**/surveys/*/")
+        for page in (laptop, phone):
+            page.close()
+    (entry,), _faults = library.surveys.entries()
+    assert entry.path(entry.settings.flight).read_bytes() == b"photo"

@@ -253,6 +253,11 @@ def test_plan_and_compare(client, entry, library, farm, tmp_path):
     assert client.post("/compare", data={"before": entry.id, "after": entry.id}).status_code == 400
     compared = client.post("/compare", data={"before": entry.id, "after": again.name})
     assert "changes.geojson" in client.get(compared.json["go"]).text
+    plans, comparisons = client.get("/plan").text, client.get("/compare").text
+    assert made in plans and "Flight over Bouaflé 1" in plans and "Revisit of Ferme N" in plans
+    assert (
+        compared.json["go"] in comparisons and "Guessan, compared with Ferme" in comparisons and made not in comparisons
+    )
 
 
 def test_a_learnt_model_is_compared_and_is_used_only_once_adopted(client, entry, library, farm, work):

@@ -31,7 +31,7 @@ def test_pieces_lost_or_sent_twice_still_give_the_files(client, begin, library):
     (entry,), _faults = library.surveys.entries()
     assert entry.settings.flight == "flight/Bouaflé"
     assert {path: (entry.folder / "flight" / path).read_bytes() for path in files} == files
-    assert list(Queue(library.home).unfinished()) == [upload]
+    assert list(Queue(library.home).latest()) == [upload]
     assert client.put(f"/uploads/{upload}/0/0", data=b"late").status_code == 400
 
 

@@ -16,7 +16,9 @@ from cocoascout.core.i18n import _
 )
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 opens the app to the network, behind an access code.")
 @click.option("--port", type=click.IntRange(0, 65535), help="By default 8642 or, if that is busy, a free one.")
-@click.option("--token", envvar="COCOASCOUT_TOKEN", help="The access code, to keep the same one at every start.")
+@click.option(
+    "--token", envvar="COCOASCOUT_TOKEN", help="An access code of your own, in place of the one kept in the home."
+)
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
 def command(home: Path, host: str, port: int | None, token: str | None, no_browser: bool) -> None:
     """Work in a browser: upload, review, confirm and print.
@@ -27,7 +29,8 @@ def command(home: Path, host: str, port: int | None, token: str | None, no_brows
     from cocoascout.web.access import Access
     from cocoascout.web.app import running
 
-    home, access = home.expanduser(), Access.on(host, token)
+    home = home.expanduser()
+    access = Access.on(host, token, home)
     with suppress(KeyboardInterrupt), running(home, access, port) as url:
         note(_("Surveys are kept in {folder}. Leave this window open while you work; Ctrl-C stops.", folder=home))
         if access.token:

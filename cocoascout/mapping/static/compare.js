@@ -98,7 +98,7 @@ function about() {
   ];
 }
 
-const flightSwitch = el("div", { role: "tablist", className: "leaflet-bar", style: "width: 170px; overflow: hidden" });
+const flightSwitch = el("div", { role: "tablist", className: "leaflet-bar flights" });
 Object.assign(L.control({ position: "bottomright" }), { onAdd: () => flightSwitch }).addTo(map);
 L.DomEvent.disableClickPropagation(flightSwitch);
 

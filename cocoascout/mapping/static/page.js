@@ -16,7 +16,7 @@ const Page = {
     legend.onAdd = () => Page.key;
     legend.addTo(map);
     L.DomEvent.disableClickPropagation(Page.key).disableScrollPropagation(Page.key);
-    L.control.scale({ imperial: false, maxWidth: 140 }).addTo(map);
+    L.control.scale({ imperial: false, maxWidth: Math.min(140, innerWidth / 3) }).addTo(map);
     let zoom;
     Page.refresh = () => {
       document.documentElement.lang = Page.language;

@@ -34,6 +34,11 @@ class CurrentWatch:
     watch: "Watch | None" = None
     starting: threading.Lock = field(default_factory=threading.Lock)
 
+    @property
+    def results(self) -> Path | None:
+        """The folder that is being written."""
+        return self.watch.out if self.watch and not self.watch.outcome.done() else None
+
     def close(self) -> None:
         """Stop the watch, and wait until its results are written."""
         if self.watch:

@@ -3,7 +3,7 @@
 import io
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from cocoascout.web.job_queue import Queue
 from cocoascout.web.learnt_models import LearntModels
 from cocoascout.web.library import Library, SavedSurvey, new_folder
 from cocoascout.web.open_survey import OpenSurvey, folder_of, open_survey, totals_of
+from cocoascout.web.survey_state import SurveyState
 from cocoascout.web.uploads import safe_path
 
 MAIN_SUFFIXES = (".toml", ".shp")
@@ -43,12 +44,20 @@ def entry_at(entry_id: str) -> SavedSurvey:
     return library().surveys.find(entry_id) or abort(404)
 
 
+def states_of(entries: Sequence[SavedSurvey]) -> list[SurveyState]:
+    jobs, watched = queue().latest(), current_app.config["CURRENT_WATCH"].results
+    return [SurveyState(entry, jobs.get(entry.id), is_watched=entry.results == watched) for entry in entries]
+
+
+def state_at(entry_id: str) -> SurveyState:
+    return states_of([entry_at(entry_id)])[0]
+
+
 def idle_entry_at(entry_id: str) -> SavedSurvey:
     """For changes that must not happen under a job or a live flight."""
-    entry, job, watch = entry_at(entry_id), queue().of(entry_id), current_app.config["CURRENT_WATCH"].watch
-    if (job and job.is_active) or (watch and watch.out == entry.results and not watch.outcome.done()):
+    if (state := state_at(entry_id)).is_busy:
         raise UserError("This survey is being processed. Wait for it to end, or cancel it.")
-    return entry
+    return state.entry
 
 
 def survey_at(entry_id: str) -> OpenSurvey:

@@ -1,10 +1,14 @@
 """A survey's files, the files that it skipped, and its settings."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from flask import Blueprint, Response, abort, render_template, request
 
+from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
+from cocoascout.core.progress import silent
 from cocoascout.mapping.exports.geotiff import geotiffs
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import DEFAULT_RULES_FILE, read_rules
@@ -12,8 +16,8 @@ from cocoascout.results.outputs import LOG_TABLE_FILE, SHARED_MAP_FILE
 from cocoascout.results.totals import Totals
 from cocoascout.web import uploads
 from cocoascout.web.access import is_at_this_computer
+from cocoascout.web.card_plots import copied_from
 from cocoascout.web.job_queue import Task
-from cocoascout.web.job_tasks import read_check
 from cocoascout.web.library import SavedSurvey, tidy_name
 from cocoascout.web.open_survey import OpenSurvey, folder_of
 from cocoascout.web.pages.common import (
@@ -27,8 +31,10 @@ from cocoascout.web.pages.common import (
     models,
     queue,
     sent,
+    state_at,
     survey_at,
 )
+from cocoascout.web.saved_check import forget_check, make_check, save_check
 
 pages = Blueprint("details", __name__)
 
@@ -40,7 +46,7 @@ def details(entry_id: str) -> str:
         "details.html",
         survey=survey,
         files=_files(survey),
-        check=read_check(survey.entry),
+        state=state_at(entry_id),
         models=models().names(),
         copy_bytes=uploads.stored_bytes(survey.entry),
         copies=_other_copies(survey),
@@ -75,15 +81,16 @@ def rename(entry_id: str) -> Response:
 def plots(entry_id: str) -> Response:
     """With no file, the survey is left without plots. The map is redrawn without the flight."""
     entry = idle_entry_at(entry_id)
-    folder = folder_of(entry)
     with sent("plots") as path:
-        given = read_plots(path) if path else []
-        if folder.has_results:
-            folder.redraw(plots=given)
-        entry.changed(lambda settings: replace(settings, plots=keep(entry, path) if path else None))
-    if not folder.has_results:
-        queue().add(entry_id, Task.CHECK, language())
-    return done(_("Saved."))
+        return _use_plots(entry, path)
+
+
+@pages.post("/surveys/<entry_id>/card-plots/<int:index>")
+def card_plots(entry_id: str, index: int) -> Response:
+    entry, offered = idle_entry_at(entry_id), state_at(entry_id).offered_plots
+    flight = entry.path(entry.settings.flight) or abort(404)
+    with copied_from(flight, offered[index] if index < len(offered) else abort(404)) as path:
+        return _use_plots(entry, path)
 
 
 @pages.post("/surveys/<entry_id>/rules")
@@ -98,6 +105,20 @@ def rules(entry_id: str) -> Response:
 def discard_flight(entry_id: str) -> Response:
     idle_entry_at(entry_id)
     uploads.discard(survey_at(entry_id).entry)
+    return done(_("Saved."))
+
+
+def _use_plots(entry: SavedSurvey, path: Path | None) -> Response:
+    folder, given = folder_of(entry), read_plots(path) if path else []
+    if folder.has_results:
+        folder.redraw(plots=given)
+    changed = entry.changed(lambda settings: replace(settings, plots=keep(entry, path) if path else None))
+    had_check, flight = forget_check(changed), changed.path(changed.settings.flight)
+    if not folder.has_results:
+        queue().add(entry.id, Task.CHECK, language())
+    elif had_check and flight and flight.exists():  # it takes seconds, and the map needs no job
+        with suppress(UserError):  # the plots are saved, and the page offers the check
+            save_check(changed, make_check(changed, flight, models().find(changed.settings.model), silent))
     return done(_("Saved."))
 
 

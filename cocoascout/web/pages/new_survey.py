@@ -1,10 +1,10 @@
-"""The ways to start a survey: an upload, a folder on this computer, or the demo."""
+"""The ways to start a survey (an upload, a folder on this computer, or the demo), and to add files to one."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
-from flask import Blueprint, Response, abort, jsonify, render_template, request
+from flask import Blueprint, Response, abort, jsonify, redirect, render_template, request
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _, language
@@ -14,28 +14,58 @@ from cocoascout.results import store
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.web import folder_picker, uploads
 from cocoascout.web.access import is_at_this_computer
+from cocoascout.web.added_files import UploadedFile
 from cocoascout.web.job_queue import Task
 from cocoascout.web.library import SavedSurvey, SurveySettings, tidy_name
-from cocoascout.web.pages.common import address, done, entry_at, keep, library, models, queue, sent
+from cocoascout.web.pages.common import (
+    address,
+    done,
+    entry_at,
+    idle_entry_at,
+    keep,
+    library,
+    models,
+    queue,
+    sent,
+    state_at,
+    states_of,
+)
+from cocoascout.web.saved_check import forget_check
 
 pages = Blueprint("new_survey", __name__)
 
 
 @pages.get("/new")
 def new() -> str:
-    waiting = [entry for entry in library().surveys.entries()[0] if uploads.is_uploading(entry)]
-    shares = [(entry, uploads.share_received(entry)) for entry in waiting]
-    return render_template("new.html", waiting=shares, is_local=is_at_this_computer())
+    waiting = [state for state in states_of(library().surveys.entries()[0]) if state.transfer]
+    return render_template("new.html", waiting=waiting, is_local=is_at_this_computer())
+
+
+@pages.get("/surveys/<entry_id>/add")
+def add_form(entry_id: str) -> str:
+    state = state_at(entry_id)
+    if not state.takes_more_files:
+        abort(redirect(address(state.entry)))
+    return render_template("new.html", waiting=[state] if state.transfer else [], adding_to=state.entry)
 
 
 @pages.post("/uploads")
 def begin() -> Response:
-    try:
-        listed = parse(uploads.Upload, json.load(request.files["listing"].stream))
-    except (ValueError, RecursionError):
+    files = _listing()
+    entry = _with_plots(lambda settings: uploads.begin(library(), settings, files))
+    if "has_usual_name" not in request.form:  # or the card's name would replace the one typed before a pause
+        entry.changed(lambda settings: replace(settings, name=_settings().name))
+    return _begun(entry)
+
+
+@pages.post("/surveys/<entry_id>/add")
+def begin_adding(entry_id: str) -> Response:
+    idle_entry_at(entry_id)
+    state = state_at(entry_id)
+    if not state.takes_more_files:
         abort(400)
-    entry = _with_plots(lambda settings: uploads.begin(library(), settings, listed.files))
-    return jsonify(id=entry.id, received=uploads.received(entry), piece_bytes=uploads.PIECE_BYTES)
+    uploads.begin_adding(state.entry, _listing(), state.check.lost if state.check else ())
+    return _begun(state.entry)
 
 
 @pages.put("/uploads/<entry_id>/<int:index>/<int:offset>")
@@ -45,10 +75,13 @@ def piece(entry_id: str, index: int, offset: int) -> Response:
 
 @pages.post("/uploads/<entry_id>")
 def finish(entry_id: str) -> Response:
-    entry = entry_at(entry_id)
-    if uploads.is_uploading(entry):
-        uploads.finish(entry)
-    return _started(entry, Task.CHECK)
+    """Asked again, as after a lost answer, it starts nothing more."""
+    state = state_at(entry_id)
+    if state.transfer:
+        uploads.finish(idle_entry_at(entry_id), state.transfer)
+        forget_check(state.entry)
+        queue().forget(entry_id)
+    return _started(state.entry, Task.CHECK)
 
 
 @pages.post("/folders")
@@ -75,6 +108,18 @@ def in_place() -> Response:
 @pages.post("/demo")
 def demo() -> Response:
     return _started(library().surveys.add(SurveySettings(_("Demo farm"))), Task.DEMO)
+
+
+def _listing() -> Sequence[UploadedFile]:
+    try:
+        return parse(uploads.Upload, json.load(request.files["listing"].stream)).files
+    except (ValueError, RecursionError):
+        abort(400)
+
+
+def _begun(entry: SavedSurvey) -> Response:
+    transfer = uploads.transfer_of(entry) or abort(400)
+    return jsonify(id=entry.id, received=transfer.received, piece_bytes=uploads.PIECE_BYTES)
 
 
 def _settings() -> SurveySettings:

@@ -17,8 +17,8 @@ from cocoascout.results.outputs import MAP_FILE
 from cocoascout.results.store import DamagedSurveyError
 from cocoascout.web import uploads
 from cocoascout.web.job_queue import Job, State, Task
-from cocoascout.web.job_tasks import read_check
-from cocoascout.web.open_survey import folder_of, open_survey
+from cocoascout.web.job_tasks import trial
+from cocoascout.web.open_survey import open_survey
 from cocoascout.web.pages.common import (
     address,
     done,
@@ -28,9 +28,11 @@ from cocoascout.web.pages.common import (
     library,
     models,
     queue,
+    state_at,
     survey_at,
     typed_number,
 )
+from cocoascout.web.saved_check import forget_check, read_check
 from cocoascout.web.time_left import SURVEY_STEPS
 
 pages = Blueprint("survey", __name__)
@@ -40,21 +42,18 @@ TYPED_OPTIONS = ("focal_35mm", "clock_offset_s", "video_start_s")
 
 @pages.get("/surveys/<entry_id>/")
 def first(entry_id: str) -> str:
-    entry, job = entry_at(entry_id), queue().of(entry_id)
+    state, fault = state_at(entry_id), None
     try:
-        if not (job and job.is_active) and (survey := open_survey(entry)):
-            return render_template("map.html", survey=survey, job=job)
+        if not state.is_busy and (survey := open_survey(state.entry)):
+            return render_template("map.html", survey=survey, state=state)
     except (UserError, OSError, sqlite3.Error) as error:  # a survey that cannot be opened can still be deleted
-        return render_template(
-            "progress.html",
-            entry=entry,
-            fault=explain(error) or error,
-            has_orders=isinstance(error, DamagedSurveyError),
-            models=models().names(),
-        )
-    share = uploads.share_received(entry) if uploads.is_uploading(entry) else None
+        fault = error
     return render_template(
-        "progress.html", entry=entry, job=job, check=read_check(entry), uploaded=share, models=models().names()
+        "progress.html",
+        state=state,
+        fault=fault and (explain(fault) or fault),
+        has_orders=isinstance(fault, DamagedSurveyError),
+        models=models().names(),
     )
 
 
@@ -80,10 +79,27 @@ def thumbnail(entry_id: str) -> Response:
 @pages.post("/surveys/<entry_id>/start")
 def start(entry_id: str) -> Response:
     """Carry on: past the check's advice, or after a cancellation or a failure."""
-    entry, job = entry_at(entry_id), queue().of(entry_id)
-    task = Task.CHECK if job is None else Task.SURVEY if job.state == State.DONE else job.task
-    queue().add(entry_id, task, language())
+    state = state_at(entry_id)
+    if state.next_task is None:
+        raise UserError("These plots are not those of this flight. Change them, or remove them.")
+    is_retry = state.job and state.job.state != State.DONE
+    queue().add(entry_id, state.next_task, language(), state.job.arguments if state.job and is_retry else ())
+    return done(go=address(state.entry))
+
+
+@pages.post("/surveys/<entry_id>/check")
+def check_again(entry_id: str) -> Response:
+    entry = idle_entry_at(entry_id)
+    queue().add(entry_id, Task.CHECK, language())
     return done(go=address(entry))
+
+
+@pages.post("/surveys/<entry_id>/leave")
+def leave(entry_id: str) -> Response:
+    """Give up work that failed or was stopped, and files that were being added."""
+    uploads.give_up_adding(idle_entry_at(entry_id))
+    queue().forget(entry_id)
+    return done()
 
 
 @pages.post("/surveys/<entry_id>/options")
@@ -92,8 +108,11 @@ def options(entry_id: str) -> Response:
     entry, model = idle_entry_at(entry_id), request.form["model"]
     models().find(model)
     typed = CardOptions(**{name: typed_number(name) for name in TYPED_OPTIONS})
-    entry.changed(lambda settings: replace(settings, model=model, options=typed))
-    queue().add(entry_id, Task.SURVEY if folder_of(entry).has_results else Task.CHECK, language())
+    if state_at(entry_id).has_results:
+        queue().add(entry_id, Task.SURVEY, language(), trial(model, typed))
+    else:
+        forget_check(entry.changed(lambda settings: replace(settings, model=model, options=typed)))
+        queue().add(entry_id, Task.CHECK, language())
     return done(go=address(entry))
 
 

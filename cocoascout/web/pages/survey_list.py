@@ -1,37 +1,21 @@
 """The list of surveys, the trash, and the way in for a phone."""
 
-from dataclasses import dataclass
-
 from flask import Blueprint, Response, abort, current_app, render_template, request
 
 from cocoascout.core.i18n import _
-from cocoascout.results.totals import Totals
 from cocoascout.web.access import is_at_this_computer
-from cocoascout.web.job_queue import Job
-from cocoascout.web.library import SavedSurvey
-from cocoascout.web.open_survey import totals_of
-from cocoascout.web.pages.common import address, done, idle_entry_at, library, queue
+from cocoascout.web.pages.common import address, done, idle_entry_at, library, states_of
 from cocoascout.web.server import link, network_addresses
-from cocoascout.web.uploads import is_uploading
 
 pages = Blueprint("survey_list", __name__)
 
 
-@dataclass(frozen=True)
-class ListedSurvey:
-    entry: SavedSurvey
-    totals: Totals | None
-    job: Job | None
-    is_uploading: bool
-
-
 @pages.get("/")
 def surveys() -> str:
-    (entries, faults), jobs = library().surveys.entries(), queue().unfinished()
-    rows = [ListedSurvey(entry, totals_of(entry), jobs.get(entry.id), is_uploading(entry)) for entry in entries]
+    entries, faults = library().surveys.entries()
     trashed = len(library().trash.entries()[0])
     return render_template(
-        "surveys.html", rows=rows, faults=faults, trashed=trashed, offers_phone=is_at_this_computer()
+        "surveys.html", rows=states_of(entries), faults=faults, trashed=trashed, offers_phone=is_at_this_computer()
     )
 
 

@@ -1,12 +1,5 @@
-// Runs on every page.
+// Runs on every page behind the access code.
 import { $$, _, element } from "/static/common.js";
-
-for (const button of $$(".languages button")) {
-  button.onclick = () => {
-    document.cookie = `cocoascout_language=${button.lang}; path=/; max-age=31536000; samesite=lax`;
-    location.reload();
-  };
-}
 
 // A file field speaks the browser's language, not the page's. It stays on top, unseen, to take clicks and drops.
 for (const input of $$("input[type=file]:not([hidden])")) {

@@ -1,11 +1,12 @@
-// The page that starts a survey.
-import { $, $$, _, api, number } from "/static/common.js";
+// The page that starts a survey, or adds files to one. The latter has no name and no plots.
+import { $, $$, _, api, number, toast } from "/static/common.js";
 import { complain, follow } from "/static/forms.js";
 import { pickFolder } from "/static/picker.js";
+import { arePlotFiles } from "/static/plot_files.js";
 import { dropped, upload } from "/static/upload.js";
 
 const form = $("#new");
-const nameField = form.elements.name;
+const { name: nameField, plots: plotsField } = form.elements;
 const sending = $("#sending");
 // Either { files, bytes } to upload, or { path } to use in place.
 let flight = null;
@@ -20,15 +21,24 @@ function choose(chosen, name = "", description = "") {
   $("#chosen").hidden = $("#start").disabled = !flight;
   $("#chosen p").textContent = description;
   $(".refusal", form)?.remove();
-  nameField.defaultValue = name.replace(/\.(zip|mp4|mov|jpe?g|srt|tiff?)$/i, "").slice(0, nameField.maxLength);
-  (flight ? nameField : $("#drop button")).focus();
+  if (nameField) nameField.defaultValue = name.replace(/\.(zip|mp4|mov|jpe?g|srt|tiff?)$/i, "").slice(0, nameField.maxLength);
+  (flight ? (nameField ?? $("#start")) : $("#drop button")).focus();
 }
 
-function chooseFiles(files) {
+async function chooseFiles(files) {
   if (!files.length) return complain(form, new Error(_("That folder is empty. Choose another.")));
+  if (plotsField && (await arePlotFiles(files))) return choosePlots(files);
   const bytes = files.reduce((sum, { file }) => sum + file.size, 0);
   const name = files[0].path.split("/")[0];
   choose({ files, bytes }, name, _("{name} · Files: {count} · {size}", { name, count: number(files.length), size: size(bytes) }));
+}
+
+function choosePlots(files) {
+  const chosen = new DataTransfer();
+  for (const { file } of files) chosen.items.add(file);
+  plotsField.files = chosen.files;
+  plotsField.dispatchEvent(new Event("change"));
+  toast(_("Taken as the plot boundaries."));
 }
 
 function choosePath(path) {
@@ -68,7 +78,9 @@ form.onsubmit = async (event) => {
       return follow(await api("/in-place", { method: "POST", body: fields }));
     }
     showSending(true);
-    const answer = await upload(flight.files, fields, gauge(flight.bytes), (lost) => ($(".notice", sending).hidden = !lost));
+    if (nameField && nameField.value === nameField.defaultValue) fields.set("has_usual_name", "");
+    const lost = (isLost) => ($(".notice", sending).hidden = !isLost);
+    const answer = await upload(flight.files, { to: form.dataset.to, fields, show: gauge(flight.bytes), lost });
     window.onbeforeunload = null;
     follow(answer);
   } catch (error) {

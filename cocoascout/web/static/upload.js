@@ -5,7 +5,7 @@ const AT_ONCE = 3;
 const PIECE_TIMEOUT_MS = 120_000;
 
 // Each of `files` is { path, file }. `show` gets the bytes sent, and `lost` whether the connection is down.
-export async function upload(files, fields, show, lost) {
+export async function upload(files, { to, fields, show, lost }) {
   const insist = async (url, options) => {
     for (let wait = 500; ; wait = Math.min(2 * wait, 4000)) {
       try {
@@ -23,7 +23,7 @@ export async function upload(files, fields, show, lost) {
   files = [...files].sort((a, b) => (a.path < b.path ? -1 : 1));
   const listing = files.map(({ path, file }) => ({ path, size: file.size, modified_ms: Math.round(file.lastModified) }));
   fields.set("listing", new Blob([JSON.stringify({ files: listing })]));
-  const { id, received, piece_bytes } = await api("/uploads", { method: "POST", body: fields });
+  const { id, received, piece_bytes } = await api(to, { method: "POST", body: fields });
   let sent = received.reduce((sum, bytes) => sum + bytes, 0);
   let failed = false;
   show(sent);
