@@ -13,7 +13,7 @@ from cocoascout.field.rules import Rules
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import Kind
 from cocoascout.results.folder import ResultsFolder
-from tests.mapping.farms import AWKWARD_NAME, FRAME, make_evidence, make_plot, make_site, metres
+from tests.mapping.farms import AWKWARD_NAME, FRAME, degrees, make_evidence, make_plot, make_site, metres
 from tests.results.folders import say, surveyed
 
 WEST, EAST = make_plot("West", (-50, -50, 0, 50)), make_plot("East", (0, -50, 50, 50))
@@ -76,7 +76,9 @@ def test_all_confirmed_ground_is_ordered_once_and_lies_within_the_corners(tmp_pa
 def test_plots_wholly_inside_a_zone_are_pegged_at_their_own_corners(tmp_path):
     edges = np.arange(-30, 30, 9.875)
     plots = [make_plot(f"{x} {y}", (x, y, x + 9.875, y + 9.875)) for x in edges for y in edges]
-    orders = orders_for(tmp_path, [(0, 0, 50)], plots)
+    folder = surveyed(tmp_path, make_evidence(make_site([])), plots)
+    say(folder, "", Action.CONFIRMED, degrees(shapely.Point(0, 0).buffer(50)))
+    orders = work_orders(folder.findings)
     assert [len(ring) for order in orders for ring in order.corners if not order.beyond_plots_ha] == [4] * (
         len(plots) - 1
     )
