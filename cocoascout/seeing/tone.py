@@ -28,8 +28,9 @@ MOST_COOLING = 0.6
 WARM_LIGHT = np.array([0.37, 0, -0.63])
 """How the logarithms of red, green and blue move as the sun sinks."""
 LEAF_GREENNESS = (0.15, 0.3)
-"""The logarithm of green over a grey's. If the coolest pixels are as green as leaves, they say nothing of the light,
-and trees that are all yellow stay yellow."""
+"""The logarithm of green over a grey's. From the second, the coolest pixels are leaves."""
+YELLOW_WARMTH = (0.7, 0.85)
+"""Where they are leaves and warmer than this, no light explains it: the trees are all yellow, and stay so."""
 COLOURFULNESS = (0.12, 0.36)
 """Chroma over brightness. Clear forest reaches the second. A veiled picture is brought up to the first, since a flat
 profile drains colour as well as contrast."""
@@ -106,9 +107,10 @@ def _warmth_and_cooling(lit: Array) -> tuple[float, float]:
     coolness = blue - red
     coolest = np.quantile(coolness, 1 - COOLEST_SHARE)
     greenness = green - (red + WARM_LIGHT[0] * coolness)
-    trust = np.interp(np.median(greenness[coolness >= coolest]), LEAF_GREENNESS, (1, 0))
     warmth = max(float(COOLEST_BY_DAY - coolest), 0)
-    return warmth, float(trust * min(warmth, MOST_COOLING))
+    leafiness = np.interp(np.median(greenness[coolness >= coolest]), LEAF_GREENNESS, (0, 1))
+    yellowness = leafiness * np.interp(warmth, YELLOW_WARMTH, (0, 1))
+    return warmth, float((1 - yellowness) * min(warmth, MOST_COOLING))
 
 
 def _saturation(pixels: Array, *, least: float) -> float:

@@ -73,7 +73,9 @@ MANIFEST = Manifest(
         "It cannot tell swollen shoot from mirids, drought, or a shade tree that has shed its leaves.",
         "It cannot see infected trees that still look well, or any under a shade tree.",
         "It misses most dead tops under 2 m across, and can miss a single sick tree that its neighbours overhang.",
-        "Where a whole frame is mildly and evenly yellow, it can take that for the healthy colour.",
+        "Thinning with no change of colour shows only in fine detail. In coarse or heavily compressed pictures it "
+        "misses about half of it, on simulated farms.",
+        "A frame that is evenly yellow, with no green leaf among the yellow, can pass for evening light.",
         "Trees in blossom, yellow-green crowns, heaps of brash and the shadows of bare trees can be flagged.",
         "It does not tell cocoa from other trees: its hectares of crowns are of all trees but palms and bananas.",
     ),

@@ -18,7 +18,7 @@ from scripts.canopy.scenes import M_PER_PX, Scene
 from scripts.canopy.scoreboard import fold_models
 from scripts.canopy.tally import Outcome, disc
 
-SETTINGS = [Firmness(margin, gamma) for margin, gamma in product((2, 3, 4, 5, 6), (0.06, 0.125, 0.25, 0.5))]
+SETTINGS = [Firmness(margin, gamma) for margin, gamma in product((2, 3, 4, 5), (0.125, 0.25, 0.5, 1))]
 FEWEST_FALSE, MOST_FOUND = 4, 40
 """Of one place."""
 STEP_M = 0.4

@@ -34,7 +34,7 @@ SVM = HeadSettings(("svm",), c=1.5, gamma=0.6)
 LIGHTGBM = HeadSettings(("lightgbm",), trees=120, leaves=24, feature_share=0.15)
 POOL_CELLS, SVM_CELLS, LIGHTGBM_CELLS = 200_000, 15_000, 60_000
 SHARES = {"network": 0.4, "svm": 0.35, "lightgbm": 0.25}
-LENIENCY = 0.6
+LENIENCY = 0.75
 """Added to the study's log odds, to put the scoreboard's operating point at a score of one half."""
 NEVER = 4e-4
 """The least chance. Nearer to 0 or 1, rounding shows in the log odds."""

@@ -41,7 +41,7 @@ def suspects_at(findings, flight, places_m):
     return [next((s.id for s in findings.suspects if s.outline.dwithin(point, 2e-5)), None) for point in points]
 
 
-def test_verdicts_remove_most_of_a_kind_of_false_suspect_from_another_farm_and_lose_no_outbreak(tmp_path):
+def test_verdicts_remove_a_kind_of_false_suspect_from_another_farm_and_lose_no_outbreak(tmp_path):
     centres_m, rejections = [(outbreak.east_m, outbreak.north_m) for outbreak in OUTBREAKS], 0
     for seed in (1, 2):
         flight, results = fly_over_blossom(seed, tmp_path / f"card-{seed}"), tmp_path / f"results-{seed}"
@@ -65,7 +65,7 @@ def test_verdicts_remove_most_of_a_kind_of_false_suspect_from_another_farm_and_l
         run_survey(tmp_path / "third", tmp_path / "again", model=m) for m in ("canopy", tmp_path / "local")
     )
     false_before, false_after = (sum(map(bool, suspects_at(found, third, BLOSSOMS_M))) for found in (before, after))
-    assert false_after < false_before / 2
+    assert false_before >= 4 and false_after == 0
     assert all(suspects_at(after, third, centres_m))
 
 

@@ -19,11 +19,11 @@ these farms, so what the model is sure of stays a suspect, and teaches nothing."
 
 @dataclass(frozen=True)
 class Firmness:
-    """The defaults did best on real places left out: see `scripts/canopy/learning_trial.py`."""
+    """On real places left out, the defaults removed most false suspects with no model refused (`learning_trial.py`)."""
 
-    margin: float = 3.0
+    margin: float = 4.0
     """How far past the line, in log odds, a verdict wishes its cells to be."""
-    gamma: float = 0.25
+    gamma: float = 1.0
     """Of the corrections' kernel."""
 
 
@@ -73,7 +73,10 @@ def flagged(model: CanopyModel, sights: Sights, teaching: Teaching | None = None
 
 
 def _lines(model: CanopyModel) -> tuple[float, float]:
-    return logit(model.settings.pass_mark), logit(model.manifest.threshold)
+    """The log odds from which a cell is studied, and from which a faded crown is a suspect."""
+    settings = model.settings
+    least_chance = (model.manifest.threshold - settings.fading_share) / (1 - settings.fading_share)
+    return logit(settings.pass_mark), logit(least_chance)
 
 
 def _wishes(groups: list[Sights], looks: list[Array], first_distances: Array) -> Wishes:

@@ -38,25 +38,34 @@ def hue_shift_deg(rgb, distances_m):
     return np.median(hues_deg[distances_m.min(axis=0) > 4]) - np.median(hues_deg[distances_m[1] < 1.5])
 
 
-def assert_finds_outbreaks_alone(model, farms, change=lambda rgb: rgb, most_marked=0.01):
-    """Every mixed outbreak, every yellowing one that would be labelled so for training, and most thinning ones."""
-    farms = [(rgb, distances_m) for rgb, distances_m in farms if len(distances_m) == 3]
+def outcome(model, change=lambda rgb: rgb):
+    """On ten farms: whether every discoloured outbreak is found, the share of thinning ones, and of sound ground.
+
+    A yellowing that would be too faint to label for training does not count.
+    """
+    farms = [(rgb, distances_m) for rgb, distances_m in map(picture, range(1, 11)) if len(distances_m) == 3]
     found, marked = zip(*(found_and_marked(model, check_picture(change(rgb)).rgb, near_m) for rgb, near_m in farms))
     mixed, yellowing, thinning = np.transpose(found)
     shows_yellow = [hue_shift_deg(*farm) > VISIBLE_SHIFT_DEG for farm in farms]
-    assert mixed.all() and yellowing[shows_yellow].all() and thinning.mean() >= 0.7
-    assert np.mean(marked) < most_marked
+    return mixed.all() and yellowing[shows_yellow].all(), thinning.mean(), np.mean(marked)
 
 
 def test_finds_each_symptom_and_leaves_flush_paths_roofs_and_ponds(model):
-    assert_finds_outbreaks_alone(model, map(picture, range(1, 11)))
+    finds_discoloured, thinning, marked = outcome(model)
+    assert finds_discoloured and thinning >= 0.7 and marked < 0.01
 
 
-@pytest.mark.parametrize(
-    "change", [lit(0.75, 0.75, 0.75), lit(1.25, 1.25, 1.25), lit(1.1, 1, 0.9), lit(0.9, 1, 1.1), compressed, coarsest]
-)
+@pytest.mark.parametrize("change", [lit(0.75, 0.75, 0.75), lit(1.25, 1.25, 1.25), lit(1.1, 1, 0.9), lit(0.9, 1, 1.1)])
 def test_survives_another_camera(model, change):
-    assert_finds_outbreaks_alone(model, map(picture, range(1, 5)), change, most_marked=0.02)
+    finds_discoloured, thinning, marked = outcome(model, change)
+    assert finds_discoloured and thinning >= 0.7 and marked < 0.02
+
+
+@pytest.mark.parametrize("change", [compressed, coarsest])
+def test_finds_discoloured_trees_where_fine_detail_is_lost(model, change):
+    """Thinning shows only in that detail. The model's card gives this limit."""
+    finds_discoloured, _, marked = outcome(model, change)
+    assert finds_discoloured and marked < 0.02
 
 
 @pytest.mark.parametrize("symptom", ["mixed", "yellowing"])

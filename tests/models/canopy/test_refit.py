@@ -9,7 +9,7 @@ from cocoascout.models.loading import load_model
 from tests.models.canopy.pictures import CELLS_M, found_and_marked, picture
 
 SPOTS_M = [(east_m, north_m) for east_m in (-20, 0, 20) for north_m in (-20, 20)]
-BLUE = [2, 0, 1]
+RED, BLUE = [1, 0, 2], [2, 0, 1]
 
 
 def near(centre_m, radius_m):
@@ -68,8 +68,10 @@ def recoloured(seed, channels):
 
 
 def test_a_model_that_loses_a_confirmed_place_is_refused_with_the_counts(model, tmp_path):
-    rgb, _ = picture(1, tuple(Outbreak(*xy_m, 4, "yellowing") for xy_m in SPOTS_M))
-    examples = [example(rgb, xy_m, confirmed=index == 0) for index, xy_m in enumerate(SPOTS_M)]
+    rgb = recoloured(1, RED)
+    score = model.score_grid(rgb).score
+    worst_m = max(SPOTS_M, key=lambda xy_m: score[near(xy_m, 3)].mean())
+    examples = [example(rgb, xy_m, confirmed=xy_m == worst_m) for xy_m in SPOTS_M]
     with pytest.raises(UserError, match="it finds 0 where the built-in model finds 1"):
         refit(model, examples, tmp_path / "local", "from a test")
 
