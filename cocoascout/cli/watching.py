@@ -12,6 +12,8 @@ import click
 from cocoascout.cli.console import note
 from cocoascout.cli.results_report import report
 from cocoascout.core.i18n import Message, _
+from cocoascout.results.outputs import MAP_FILE
+from cocoascout.results.watch_files import AlertFolder
 from cocoascout.stream.watch import Watch
 from cocoascout.web.access import Access
 from cocoascout.web.live import live_app
@@ -23,18 +25,31 @@ FAREWELL_S = 0.5
 ENDINGS = ("SIGINT", "SIGTERM", "SIGBREAK")
 
 
-def run_watch(watch: Watch, out: Path, *, port: int | None, browser: bool) -> None:
+def run_watch(watch: Watch, out: Path, *, port: int | None, browser: bool, typed_url: str = "") -> None:
     """Start the watch. Whatever happens after that, it is stopped and writes its results."""
     access = Access()
     with _running(watch, out), serving(live_app(watch, access), access, port) as url:
         note(_("Watching at {url} (Ctrl-C stops it and writes the results)", url=url))
+        if key := watch.video.address.key:
+            # A key that the user chose is used again and again, so it must not reach a log.
+            address = watch.video.address.location.replace(key, "…" if key in typed_url else key)
+            note(_("In the DJI app, start an RTMP live stream to {address}", address=address))
         if browser:
             click.launch(url)
         _narrate(watch)
         time.sleep(FAREWELL_S)
-    report(out, watch.outcome.result())
+    findings, page = watch.outcome.result(), out / MAP_FILE
+    if not watch.has_had_video:
+        note(_("No video came. Check its address, and that the stream was started."))
+    report(out, findings)
+    alerts = AlertFolder(out)
+    if watch.alerts.loose.unplaced or (alerts.maps and not watch.map.evidence.sites):
+        page = page if watch.map.evidence.sites else alerts.page
+        note(_("Alerts with no position: {count}", count=watch.alerts.loose.unplaced))
+        note(_("They are on the picture map: {page}", page=alerts.page))
+        note(_("Survey the flight's card into this results folder to give them positions."))
     if browser:
-        click.launch(str((out / "map.html").resolve()))
+        click.launch(str(page.resolve()))
 
 
 def _narrate(watch: Watch) -> None:
@@ -53,7 +68,7 @@ def _narrate(watch: Watch) -> None:
                 lon, lat = (f"{degrees:.6f}" for degrees in alert.suspect.lonlat)
                 note(_("Suspect {id} at {lat}, {lon}.", id=alert.id, lat=lat, lon=lon))
             elif alert.id not in named:
-                file = watch.alerts.folder / f"{alert.id}.jpg"
+                file = AlertFolder(watch.out).picture(alert.id)
                 note(_("Declining canopy seen, with no position: {file}", file=file))
             named.add(alert.id)
     note(_("Writing the map"))

@@ -43,7 +43,9 @@ def earlier_id(card: Card, flight: Path, store: Store, *, closeups: bool) -> str
     if (source := store.source()) is None:
         return None
     earlier = store.evidence()
-    is_own_recording = source.run == LIVE_RUN and flight.resolve().is_relative_to(store.folder.resolve())
+    # A watch with no position takes any card here. Its pictures are compared with the card's once those are read.
+    is_within = flight.resolve().is_relative_to(store.folder.resolve())
+    is_own_recording = source.run == LIVE_RUN and (is_within or not earlier.sites)
     held = {place.key for place in source.orthomosaics.values()} or earlier.view_keys
     given = {frame.key for frame in card.frames} | {mosaic.place.key for mosaic in card.orthomosaics}
     kept = held & given

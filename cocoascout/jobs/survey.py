@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from cocoascout.core.progress import Progress, silent
 from cocoascout.core.stopwatch import Stopwatch
 from cocoascout.field.findings import Findings
 from cocoascout.field.plots import Plot, check_plots
+from cocoascout.jobs.live_alerts import check_shows_the_watch, join_alerts
 from cocoascout.jobs.resurvey import check_near_earlier, check_not_poorer, earlier_id, earlier_survey
 from cocoascout.mapping.district.flights import ground_of, plots_within
 from cocoascout.missions.card import Card, read_card
@@ -95,10 +96,13 @@ def run_survey(
             store.drop_work_of_other_code()
             evidence, source = _survey(card, flight, loaded, Work(store, watch, progress))
             check_not_poorer(evidence, folder, store)
+            check_shows_the_watch(evidence, store)
             if district_plots is not None:
                 plot_list = plots_within(district_plots, ground_of(evidence)[0])
             progress(Message("Writing the map"), 0, 1)
             findings = folder.save_survey(store, evidence, source, plots=plot_list, rules=rule_set, previous=earlier)
+            if joined := join_alerts(folder, store):
+                findings = replace(folder.findings, notices=[*findings.notices, *joined])
     folder.file(MAP_FILE)
     progress(Message("Writing the map"), 1, 1)
     return findings

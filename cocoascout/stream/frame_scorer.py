@@ -18,11 +18,10 @@ from cocoascout.models.pictures import scaled
 from cocoascout.results.stored_work import Picture
 from cocoascout.seeing.check import check_picture
 from cocoascout.seeing.horizon import may_face_horizon
-from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.keyframes import DELAYS_S, FrameScores, Keyframe, is_wanted
-from cocoascout.stream.overlay import draw_tiles
-from cocoascout.stream.sightings import SightingTracker, outlines_in
+from cocoascout.stream.keyframes import DELAYS_S, FrameScores, Keyframe, LoosePicture, is_wanted
+from cocoascout.stream.overlay import draw_tiles, outlines_in
+from cocoascout.stream.picture_track import PictureTrack
 from cocoascout.stream.telemetry_link import TelemetryLink
 from cocoascout.stream.video_link import ReceivedFrame, VideoLink
 from cocoascout.survey.choose import MIN_SIDE_PX
@@ -64,15 +63,16 @@ def score_picture(rgb: Rgb, camera: Camera, m_per_px: float, judge: Judge) -> Fr
 
 
 class FrameScorer:
-    def __init__(
-        self, video: VideoLink, telemetry: TelemetryLink, judge: Judge, lens: CardOptions, alerts: Alerts
-    ) -> None:
+    def __init__(self, video: VideoLink, telemetry: TelemetryLink, judge: Judge, lens: CardOptions) -> None:
         self.scale_estimate = ScaleEstimate()
         self.shown_frame: ScoredFrame | None = None
         self.kept: list[Keyframe] = []
         self.unmapped: deque[tuple[Keyframe, Picture]] = deque()
-        self._video, self._telemetry, self._judge, self._lens, self._alerts = video, telemetry, judge, lens, alerts
-        self._tracker, self._height_m = SightingTracker(), ASSUMED_HEIGHT_M
+        self.track = PictureTrack()
+        self.loose: deque[tuple[LoosePicture, Picture]] = deque()
+        """Those that the track has kept, in its order, until the picture map takes them."""
+        self._video, self._telemetry, self._judge, self._lens = video, telemetry, judge, lens
+        self._height_m = ASSUMED_HEIGHT_M
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -100,23 +100,17 @@ class FrameScorer:
         number = self.shown_frame.number + 1 if self.shown_frame else 1
         self.shown_frame = ScoredFrame(number, to_jpeg(shown, 75), received.due_s, camera, unjudged)
 
-        is_kept = False
-        if fix and looks_down(fix) and picture.quality.fault != Cover.HORIZON:
-            frame = Frame(
-                f"live-{round(received.due_s * 1000)}", received.segment.name, received.time_s, taken_s, camera, fix
-            )
-            if is_kept := is_wanted(frame, picture.quality, bool(outlines), self.kept):
+        key, kept = f"live-{round(received.due_s * 1000)}", (picture.quality, picture.long_side_px, scores)
+        if fix is None:
+            if scores and self.track.follow(picture.features, received.due_s, shows_decline=bool(outlines)):
+                self.loose.append((LoosePicture(*kept, key=key, camera=camera, m_per_px=m_per_px), picture))
+        elif looks_down(fix) and picture.quality.fault != Cover.HORIZON:
+            frame = Frame(key, received.segment.name, received.time_s, taken_s, camera, fix)
+            if is_wanted(frame, picture.quality, bool(outlines), self.kept):
                 fixes = self._telemetry.fixes_at(received.due_s - DELAYS_S)
-                kept = Keyframe(
-                    frame, picture.quality, picture.long_side_px, scores, received.segment, received.due_s, fixes
-                )
-                self.kept.append(kept)
-                self.unmapped.append((kept, picture))
-        if scores:
-            side_m = max(size_px) * m_per_px
-            for sighting in self._tracker.see(picture.features, outlines, side_m, received.due_s, is_kept=is_kept):
-                if fix is None and not (sighting.is_raised or sighting.is_mapped):
-                    self._alerts.raise_unplaced(sighting, self.shown_frame.jpeg, taken_s)
+                keyframe = Keyframe(*kept, frame=frame, segment=received.segment, due_s=received.due_s, fixes=fixes)
+                self.kept.append(keyframe)
+                self.unmapped.append((keyframe, picture))
 
     def _m_per_px(self, camera: Camera, fix: Fix | None) -> float:
         if fix and fix.height_above_takeoff_m is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cocoascout.core.camera import Camera
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.seeing.check import Quality
@@ -28,12 +29,26 @@ class FrameScores:
 
 
 @dataclass(eq=False)
-class Keyframe:
-    frame: Frame
-    """With a rough position. `placed` gives the best."""
+class KeptPicture:
     quality: Quality
     long_side_px: int
     scores: FrameScores | None
+
+
+@dataclass(eq=False, kw_only=True)
+class LoosePicture(KeptPicture):
+    """One with no position."""
+
+    key: str
+    camera: Camera
+    m_per_px: float
+    """A guess."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Keyframe(KeptPicture):
+    frame: Frame
+    """With a rough position. `placed` gives the best."""
     segment: Segment | None
     """None if it comes from an earlier watch, and so is placed already."""
     due_s: float

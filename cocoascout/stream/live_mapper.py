@@ -2,57 +2,41 @@
 gains from what later ones show of the delay, the heading, the lens and the canopy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from cocoascout.core.arrays import Array
-from cocoascout.core.evidence import Cover, Mosaic, Site, View
+from cocoascout.core.evidence import Site
 from cocoascout.core.frames import Fix, Frame
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
-from cocoascout.core.jpeg import from_jpeg
 from cocoascout.core.matching import match
-from cocoascout.core.progress import silent
-from cocoascout.results.store import Store
 from cocoascout.results.stored_work import LIVE_RUN, Layout, Picture
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.frame_scorer import ScaleEstimate, score_picture
+from cocoascout.stream.frame_scorer import ScaleEstimate
 from cocoascout.stream.keyframes import DELAYS_S, FrameScores, Keyframe
+from cocoascout.stream.live_judge import LiveJudge, MappedSite
 from cocoascout.stream.telemetry_link import SILENCE_S, TelemetryLink
 from cocoascout.stream.video_delay import aims_m, find_delays
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import MAX_REACH_M, Links
-from cocoascout.survey.choose import Choice, choose, m_per_px
-from cocoascout.survey.mosaic import make_mosaic
+from cocoascout.survey.choose import m_per_px
 from cocoascout.survey.sample import distance_m, split_sites
-from cocoascout.survey.score import Judge, score
-from cocoascout.survey.vote import vote
 
 RECENT = 3
 """The frames just before one lie along its own strip. Beyond these, its nearest are mostly on other strips."""
 CROSS_LINKS = 2
-SCALE_TOLERANCE = 1.25
-
-
-@dataclass(frozen=True, eq=False)
-class MappedSite:
-    """One site as it stands."""
-
-    layout: Layout
-    choice: Choice
-    site: Site
 
 
 class LiveMapper:
     """Use it from the store's thread."""
 
-    def __init__(self, store: Store, judge: Judge, telemetry: TelemetryLink) -> None:
+    def __init__(self, judge: LiveJudge, telemetry: TelemetryLink) -> None:
         self.keyframes: list[Keyframe] = []
         self.scale_estimate = ScaleEstimate()
         self.is_delay_measured = False
-        self._store, self._judge, self._telemetry = store, judge, telemetry
+        self.judge, self._store, self._telemetry = judge, judge.store, telemetry
         self._links: Links = {}
         self._aims: list[Array] = []
         self._origin: LocalFrame | None = None
@@ -62,8 +46,7 @@ class LiveMapper:
         return not self.keyframes or self.keyframes[-1].is_settled
 
     def add(self, keyframe: Keyframe, picture: Picture) -> None:
-        self._store.add_picture(keyframe.frame.key, picture)
-        self._keep_scores(keyframe)
+        self.judge.keep(keyframe.frame.key, keyframe, picture)
         self._link(keyframe)
 
     def restore(self, sites: Sequence[Site]) -> None:
@@ -75,8 +58,10 @@ class LiveMapper:
             fix = Fix(lon, lat, pose.up_m, None, pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
             frame = Frame(view.key, view.file, view.time_s, None, view.camera, fix)
             scores = FrameScores(grid, m_per_px(view, site.surface)) if grid else None
-            fixes = [fix] * len(DELAYS_S)
-            self._link(Keyframe(frame, self._store.quality(view.key), sizes_px[view.key], scores, None, 0, fixes, True))
+            kept = self._store.quality(view.key), sizes_px[view.key], scores
+            self._link(
+                Keyframe(*kept, frame=frame, segment=None, due_s=0, fixes=[fix] * len(DELAYS_S), is_settled=True)
+            )
 
     def draw(self) -> list[MappedSite]:
         self._find_delays()
@@ -92,9 +77,6 @@ class LiveMapper:
                 )
         self._store.commit()
         return mapped_sites
-
-    def imagery(self, mapped: MappedSite) -> Mosaic:
-        return make_mosaic(mapped.choice, self._store.jpeg, silent)
 
     def delay_note(self) -> Message | None:
         segment = next((kept.segment for kept in reversed(self.keyframes) if kept.segment), None)
@@ -145,40 +127,10 @@ class LiveMapper:
                 kept.segment.delay_s = delay_s
 
     def _judged(self, layout: Layout, keyframes: Sequence[Keyframe]) -> MappedSite:
-        resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
-        layout = replace(layout, views=list(map(self._with_fault, layout.views, keyframes, resolutions_m)))
-        choice = choose(layout.views, layout.surface, self._judge.scale, [kept.quality for kept in keyframes])
-        ballots = score(
-            choice,
-            layout.surface,
-            self._judge,
-            self._store,
-            run=LIVE_RUN,
-            made_already=lambda index: self._scores(keyframes[index], resolutions_m[index]).grid,
-        )
-        for view, kept, resolution_m in zip(layout.views, keyframes, resolutions_m):
+        for view, kept in zip(layout.views, keyframes):
             if view.aligned and (height_m := kept.frame.fix.height_above_takeoff_m) is not None and kept.segment:
                 focal_px = view.camera.focal_px
                 self.scale_estimate = ScaleEstimate(
-                    height_m - resolution_m * focal_px, focal_px / kept.frame.camera.focal_px
+                    height_m - m_per_px(view, layout.surface) * focal_px, focal_px / kept.frame.camera.focal_px
                 )
-        return MappedSite(layout, choice, vote(layout, choice, ballots, None))
-
-    def _with_fault(self, view: View, kept: Keyframe, resolution_m: float) -> View:
-        """Where the height misled, the stored picture may be too coarse although the video was not."""
-        is_coarse = resolution_m * view.camera.size_px.max() / kept.long_side_px > 1.01 * self._judge.scale.max_m_per_px
-        return replace(
-            view, fault=kept.quality.fault or view.fault or (Cover.OUT_OF_SCALE if is_coarse else Cover.JUDGED)
-        )
-
-    def _scores(self, kept: Keyframe, resolution_m: float) -> FrameScores:
-        """Those made in flight, unless alignment has shown that they were made at the wrong scale."""
-        if kept.scores is None or not 1 / SCALE_TOLERANCE < kept.scores.m_per_px / resolution_m < SCALE_TOLERANCE:
-            rgb = from_jpeg(self._store.jpeg(kept.frame.key))
-            kept.scores = score_picture(rgb, kept.frame.camera, resolution_m, self._judge)
-            self._keep_scores(kept)
-        return kept.scores
-
-    def _keep_scores(self, kept: Keyframe) -> None:
-        if kept.scores:
-            self._store.add_observation(LIVE_RUN, kept.frame.key, kept.scores.grid)
+        return self.judge.judged(layout, keyframes)

@@ -22,7 +22,8 @@ from cocoascout.results.stored_work import LIVE_RUN, Source
 from cocoascout.stream import recording
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.live_mapper import LiveMapper, MappedSite
+from cocoascout.stream.live_judge import MappedSite
+from cocoascout.stream.live_mapper import LiveMapper
 
 RESUME_WITHIN_H = 6
 """Ground already mapped is not mapped again, so an older watch would pass its pictures off as today's."""
@@ -94,7 +95,7 @@ class LiveResults:
             self._mapped_sites = self._mapper.draw()
             self._watch.lap("align")
         started_s = now_s()
-        is_due = last or (started_s > self._due_s and not (self._is_saved and self._alerts.is_saved))
+        is_due = last or (started_s > self._due_s and not self._is_saved)
         if not (redraw or is_due):
             return
         sites, assumptions = [mapped.site for mapped in self._mapped_sites], [*notes, *self._notes(self._mapped_sites)]
@@ -102,7 +103,7 @@ class LiveResults:
         findings = None if is_due else self._folder.preview(evidence)
         # A new suspect is written before it is announced, so that a crash cannot lose it and its id stays the same.
         if findings is None or self._alerts.has_news(findings):
-            sites = [replace(mapped.site, mosaic=self._mapper.imagery(mapped)) for mapped in self._mapped_sites]
+            sites = [replace(mapped.site, mosaic=self._mapper.judge.imagery(mapped)) for mapped in self._mapped_sites]
             self._watch.lap("mosaic")
             evidence = replace(evidence, sites=sites, seconds=dict(self._watch.seconds))
             findings = self._folder.save_survey(self._store, evidence, self._source, is_last=last)
@@ -116,7 +117,7 @@ class LiveResults:
 
     def _notes(self, mapped_sites: Sequence[MappedSite]) -> list[Message]:
         notes = [self._mapper.delay_note(), *(note for mapped in mapped_sites for note in mapped.layout.assumptions)]
-        if count := self._alerts.save_unplaced():
+        if count := self._alerts.loose.unplaced:
             notes.append(
                 Message("Alerts that had no position: {count}. The alerts folder has their pictures.", count=count)
             )

@@ -1,103 +1,67 @@
-"""Follows declining canopy from picture to picture, for alerts while there is no position to map it by."""
+"""An outbreak that is known only by a picture of it, and is found again in other pictures by matching that."""
 
-from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
+from shapely.affinity import affine_transform
 
-from cocoascout.core.geo import Grid
+from cocoascout.core.camera import to_ground
+from cocoascout.core.evidence import Site, View
 from cocoascout.core.matching import Features, Matches, match
-from cocoascout.field.outbreaks import JOIN_M, find_outbreaks
 from cocoascout.field.shapes import Shape
-from cocoascout.stream.keyframes import FrameScores
+from cocoascout.stream.picture_track import SURE_MATCHES
 
-AGREEING_FRAMES, AGREEING_S = 3, 1.0
-MAX_MISSES = 2
-MAPPING_VIEWS = 2
-"""The map raises its own alert for ground that this many kept frames agree on."""
-REMEMBERED = 50
+FeaturesOf = Callable[[str], Features]
+SPREAD = 7
+"""Any spot is in many pictures, so trying every seventh first finds one of them soonest."""
 
 
 @dataclass(eq=False)
 class Sighting:
-    """One outbreak, and the picture by which it is known again."""
-
     features: Features
     outline: Shape
     """In the units of `Features.xy`."""
-    is_mapped: bool = False
-    is_raised: bool = False
+    seen_in: dict[str, Shape | None] = field(default_factory=dict)
+    """By view, the outline there; None where it was looked for in vain."""
+
+    def ground_in(self, site: Site, features_of: FeaturesOf) -> Shape | None:
+        """In the site's metres. None if none of its views shows it."""
+        known = (view for view in site.views if self.seen_in.get(view.key))
+        untried = (view for start in range(SPREAD) for view in site.views[start::SPREAD])
+        first = next(known, None) or next((view for view in untried if self._outline_in(view, features_of)), None)
+        if first is None:
+            return None
+        # The view from straight above is the least misled by the height of the trees.
+        middle_m = shapely.get_coordinates(self._on_ground(site, first).centroid)
+        above = site.views[int(np.linalg.norm([v.pose.position_m[:2] for v in site.views] - middle_m, axis=1).argmin())]
+        return self._on_ground(site, above if self._outline_in(above, features_of) else first)
+
+    def _outline_in(self, view: View, features_of: FeaturesOf) -> Shape | None:
+        if view.key not in self.seen_in:
+            self.seen_in[view.key] = None
+            if view.aligned and (moved := sure_match(features_of(view.key), self.features)):
+                turn, shift = moved.turn, moved.shift
+                outline = affine_transform(
+                    self.outline, [turn.real, -turn.imag, turn.imag, turn.real, shift.real, shift.imag]
+                )
+                self.seen_in[view.key] = outline if frame_of(view).contains(outline.centroid) else None
+        return self.seen_in[view.key]
+
+    def _on_ground(self, site: Site, view: View) -> Shape:
+        shown = shapely.convex_hull(self.seen_in[view.key]) & frame_of(view)
+        corners_px = view.camera.from_shares(shapely.get_coordinates(shown))
+        corners_m = to_ground(view.camera, view.pose, site.surface, corners_px)
+        return shapely.multipoints(np.where(np.isnan(corners_m), view.pose.position_m[:2], corners_m)).convex_hull
 
 
-@dataclass(eq=False)
-class _Trail:
-    outline: Shape
-    """In the latest picture."""
-    since_s: float
-    frames: int = 0
-    kept_frames: int = 0
-    misses: int = 0
-    sighting: Sighting | None = None
+def sure_match(first: Features, second: Features) -> Matches | None:
+    matches = match(first, second)
+    return matches if matches and len(matches.first_xy) >= SURE_MATCHES else None
 
 
-def outlines_in(scores: FrameScores, size_px: tuple[int, int], threshold: float) -> list[Shape]:
-    """The outbreaks in one picture, in the units of `Features.xy`."""
-    grid = scores.grid
-    left, top, right, _bottom = (np.subtract(grid.box_px, np.tile(size_px, 2) / 2) * scores.m_per_px).tolist()
-    cells = Grid(left, -top, (right - left) / grid.score.shape[1], *grid.score.shape)
-    side_m = max(size_px) * scores.m_per_px
-    outlines_m = find_outbreaks(cells, grid.score, threshold, crown=grid.crown)
-    return list(shapely.transform(outlines_m, lambda xy: xy * (1, -1) / side_m))
-
-
-class SightingTracker:
-    def __init__(self) -> None:
-        self._features: Features | None = None
-        self._trails: list[_Trail] = []
-        self._sightings: deque[Sighting] = deque(maxlen=REMEMBERED)
-
-    def see(
-        self, features: Features, outlines: list[Shape], side_m: float, time_s: float, *, is_kept: bool
-    ) -> list[Sighting]:
-        """Take the next scored picture. Returns the outbreaks in it that enough pictures agree on."""
-        moved = match(features, self._features) if self._trails and self._features else None
-        self._features, near = features, JOIN_M / side_m
-        self._trails = [
-            replace(trail, outline=_carried(trail.outline, moved), misses=trail.misses + 1)
-            for trail in self._trails
-            if moved and trail.misses <= MAX_MISSES
-        ]
-        for outline in outlines:
-            if not any(shapely.dwithin(trail.outline, outline, near) for trail in self._trails):
-                self._trails.append(_Trail(outline, time_s))
-        agreed = []
-        for trail in self._trails:
-            if not (parts := [outline for outline in outlines if shapely.dwithin(trail.outline, outline, near)]):
-                continue
-            trail.outline, trail.misses = shapely.union_all(parts), 0
-            trail.frames, trail.kept_frames = trail.frames + 1, trail.kept_frames + is_kept
-            if trail.frames >= AGREEING_FRAMES and time_s - trail.since_s >= AGREEING_S:
-                sighting = trail.sighting = trail.sighting or self._recognise(features, trail.outline, 2 * near)
-                sighting.is_mapped |= trail.kept_frames >= MAPPING_VIEWS
-                # The picture with it nearest the middle is the likeliest to match one from another strip.
-                if _off_centre(trail.outline) < _off_centre(sighting.outline):
-                    sighting.features, sighting.outline = features, trail.outline
-                agreed.append(sighting)
-        return list(dict.fromkeys(agreed))
-
-    def _recognise(self, features: Features, outline: Shape, near: float) -> Sighting:
-        for known in reversed(self._sightings):
-            moved = match(features, known.features)
-            if moved and shapely.dwithin(_carried(known.outline, moved), outline, near):
-                return known
-        self._sightings.append(Sighting(features, outline))
-        return self._sightings[-1]
-
-
-def _carried(outline: Shape, moved: Matches) -> Shape:
-    return shapely.transform(outline, lambda xy: (xy @ (1, 1j) * moved.turn + moved.shift).view(float).reshape(-1, 2))
-
-
-def _off_centre(outline: Shape) -> float:
-    return float(np.hypot(outline.centroid.x, outline.centroid.y))
+def frame_of(view: View) -> Shape:
+    """In the units of `Features.xy`."""
+    half = view.camera.size_px / view.camera.size_px.max() / 2
+    return shapely.box(*-half, *half)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 import av
 from pymavlink.dialects.v20 import common as dialect
@@ -16,8 +17,9 @@ from cocoascout.stream.clock import now_s
 
 LOOPBACK = "127.0.0.1"
 POSITIONS_PER_S = 5
-FORMATS = {"rtsp": "rtsp", "rtmp": "flv", "udp": "mpegts"}
+FORMATS = {"rtsp": "rtsp", "rtmp": "flv", "udp": "mpegts", "rtp": "rtp"}
 OPTIONS = {"rtsp": {"rtsp_transport": "tcp"}, "udp": {"localaddr": LOOPBACK, "pkt_size": "1316"}}
+OPTIONS["rtp"] = {"localaddr": LOOPBACK}
 
 
 def free_udp_port() -> int:
@@ -27,13 +29,19 @@ def free_udp_port() -> int:
 
 
 def send_video(
-    flight: SimulatedFlight, url: str, start_s: float, stop: threading.Event, frames_per_s: int = 10
+    flight: SimulatedFlight,
+    url: str,
+    start_s: float,
+    stop: threading.Event,
+    frames_per_s: int = 10,
+    *,
+    codec: str = "libx264",
 ) -> None:
     """From wherever the flight is by now, to its end. Its first frame is due at `start_s`."""
     scheme = url.partition(":")[0]
     with av.open(url, "w", FORMATS.get(scheme), container_options=OPTIONS.get(scheme, {})) as output:
         tuning = {"preset": "ultrafast", "tune": "zerolatency", "crf": "24", "g": str(frames_per_s), "threads": "1"}
-        stream = output.add_stream("libx264", frames_per_s, tuning)
+        stream = cast(av.VideoStream, output.add_stream(codec, frames_per_s, tuning))
         stream.codec_context.width, stream.codec_context.height = flight.size_px
         for tick in _ticks(flight, start_s, frames_per_s, stop):
             frame = av.VideoFrame.from_ndarray(flight.render(tick / frames_per_s), "rgb24")

@@ -59,12 +59,12 @@ class TelemetryLink:
     @property
     def problem(self) -> Message | None:
         if self.address is None:
-            return Message("There is no telemetry, so alerts have no position and no ground is mapped.")
+            return Message("There is no telemetry, so the map and the alerts have no position. The card will give it.")
         if self.age_s < SILENCE_S:
             return None
         if now_s() - self._heard_s < SILENCE_S:
-            return Message("The telemetry gives no GPS position. Until it does, no ground is mapped.")
-        return Message("No telemetry on {address}. Until it comes, no ground is mapped.", address=self.address)
+            return Message("The telemetry gives no GPS position. Until it does, the map and the alerts have none.")
+        return Message("No telemetry on {address}. Until it comes, alerts have no position.", address=self.address)
 
     def fixes_at(self, times_s: Iterable[float]) -> list[Fix | None]:
         with self._lock:

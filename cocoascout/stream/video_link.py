@@ -4,7 +4,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import cast
 
@@ -13,12 +13,14 @@ from av.container import InputContainer
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
-from cocoascout.missions.videos.video_files import LENIENT, MAX_VIDEO_SIDE_PX, OPTIONS
+from cocoascout.missions.videos.video_files import MAX_VIDEO_SIDE_PX
 from cocoascout.stream.addresses import VideoAddress
 from cocoascout.stream.clock import StreamClock, back_off, now_s
 from cocoascout.stream.recording import SEGMENT_S, Recorder, Segment
+from cocoascout.stream.rtmp_server import RtmpServer
+from cocoascout.stream.video_sources import STALL_S, open_address, open_push
 
-OPEN_S, STALL_S = 4.0, 3.0
+PUSH_WAIT_S = 1.0
 STALE_S = 2.0
 """A packet later than this is not decoded, which is how a backlog is cleared."""
 HOPELESS_S = 5.0
@@ -28,7 +30,6 @@ JUMP_S = 5.0
 """Stamps this far apart belong to different runs of the encoder."""
 RATE_WINDOW_S = 2.0
 MIN_SIDE_PX = 96
-QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ class VideoLink:
         self.problem: Message | None = Message("Waiting for the video.")
         self.decoded = self.stale = self.damaged = self.interruptions = 0
         self._recorder, self._udp = recorder, udp
+        self._server: RtmpServer | None = None
         self._newest: ReceivedFrame | None = None
         self._fresh = threading.Condition()
         self._arrivals_s: deque[float] = deque(maxlen=500)
@@ -77,6 +79,16 @@ class VideoLink:
             self._fresh.wait_for(lambda: self._newest, timeout_s)
             received, self._newest = self._newest, None
         return received
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """A pushed stream can be received inside the block, and only there."""
+        self._server = RtmpServer(self.address) if self.address.key else None
+        try:
+            yield
+        finally:
+            if self._server:
+                self._server.close()
 
     def run(self, stop: threading.Event) -> None:
         """Until told to stop, or until a file ends."""
@@ -101,18 +113,13 @@ class VideoLink:
             stop.wait(next(waits_s))
 
     def _open(self) -> InputContainer:
-        options = dict(OPTIONS if self.address.is_file else QUICK_START)
-        if self.address.scheme.startswith("rtsp"):
-            options |= {"allowed_media_types": "video"}
-            options |= {"rtsp_transport": "udp"} if self._udp else {"rtsp_flags": "prefer_tcp"}
-        elif self.address.scheme == "udp":
-            options |= {"localaddr": self.address.host, "format_whitelist": "mpegts", "overrun_nonfatal": "1"}
-        elif self.address.scheme.startswith("rtmp"):
-            options |= {"format_whitelist": "flv,live_flv"}
-        container: InputContainer = av.open(
-            self.address.location, container_options=options, timeout=(OPEN_S, STALL_S), **LENIENT
-        )
-        return container
+        if self._server is None:
+            return open_address(self.address, udp=self._udp)
+        if publisher := self._server.publisher(PUSH_WAIT_S):
+            return open_push(publisher)
+        if self._server.has_refused_a_key:
+            raise _Broken(Message("A stream was refused: its key is wrong. Type the whole address again in the app."))
+        raise _Broken(Message("Waiting for the app's stream. If it cannot connect, allow cocoascout in the firewall."))
 
     def _receive(self, container: InputContainer, stop: threading.Event) -> None:
         unreadable = Message("The stream holds no video that can be read.")

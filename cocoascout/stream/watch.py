@@ -1,6 +1,7 @@
 """A live watch: video and telemetry come in, and a map, alerts and a results folder grow from them."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -23,14 +24,17 @@ from cocoascout.models.loading import load_model
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.readers.rules_file import read_rules
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.watch_files import UNFINISHED_FILE
 from cocoascout.stream import recording
 from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
 from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s, set_clock
 from cocoascout.stream.frame_scorer import FrameScorer
-from cocoascout.stream.live_mapper import LiveMapper
-from cocoascout.stream.live_results import LiveMap, LiveResults, opening_evidence
+from cocoascout.stream.live_judge import LiveJudge
+from cocoascout.stream.live_results import LiveMap, opening_evidence
+from cocoascout.stream.live_work import LiveWork
 from cocoascout.stream.recording import Recorder
+from cocoascout.stream.rtmp_server import RtmpServer
 from cocoascout.stream.telemetry_link import TelemetryLink, check_port
 from cocoascout.stream.video_link import VideoLink
 from cocoascout.survey.sample import ASSUMED_HEIGHT_M
@@ -52,13 +56,22 @@ class WatchSettings:
     model: str | Path = "canopy"
     lens: CardOptions = field(default_factory=CardOptions)
     simulated: bool = False
+    listen: bool = False
+    """`video` is this computer's own address, to which an app pushes RTMP."""
+    stream_key: str | None = field(default=None, repr=False)
+    """For a push, unless the address ends in one. By default a new one is made."""
 
 
 class Watch:
     """Making one checks the settings and touches nothing. Then `start` it; any thread may read it and `stop` it."""
 
     def __init__(self, settings: WatchSettings, progress: Progress = silent) -> None:
-        self._settings, self._address = settings, VideoAddress.parse(settings.video)
+        self._settings = settings
+        if settings.listen:
+            self._address = VideoAddress.to_listen_on(settings.video, settings.stream_key)
+            RtmpServer(self._address).close()
+        else:
+            self._address = VideoAddress.parse(settings.video)
         self._mavlink = MavlinkAddress.parse(settings.mavlink) if settings.mavlink else None
         if self._mavlink:
             check_port(self._mavlink)
@@ -77,11 +90,11 @@ class Watch:
     def start(self, out: Path, name: str | None = None) -> None:
         """Returns once it is listening. A folder that cannot be used is refused here."""
         set_clock()
-        self.out, self.alerts = out, Alerts(out)
+        self.out = out
         self.recorder = Recorder(out / recording.FOLDER)
         self.video = VideoLink(self._address, self.recorder, udp=self._settings.udp)
         self.telemetry = TelemetryLink(self._mavlink, self.recorder)
-        self.scorer = FrameScorer(self.video, self.telemetry, self._judge, self._settings.lens, self.alerts)
+        self.scorer = FrameScorer(self.video, self.telemetry, self._judge, self._settings.lens)
         listening: Future[Findings] = Future()
         arguments = self._run, name or out.resolve().name, listening
         threading.Thread(target=copy_context().run, args=arguments, name="watch").start()
@@ -93,22 +106,36 @@ class Watch:
         self.stopping.set()
 
     @property
+    def alerts(self) -> Alerts:
+        return self._work.alerts
+
+    @property
+    def has_had_video(self) -> bool:
+        return bool(self.recorder.segments)
+
+    @property
+    def has_had_telemetry(self) -> bool:
+        return math.isfinite(self.telemetry.age_s)
+
+    @property
     def map(self) -> LiveMap:
-        return self._results.map
+        return self._work.results.map
 
     @property
     def saved_map(self) -> LiveMap:
         """The last that had imagery."""
-        return self._results.saved_map
+        return self._work.results.saved_map
 
     @property
     def problems(self) -> list[Message]:
         found = self.video.problem, self.telemetry.problem, self.recorder.problem, self.problem
-        return [problem for problem in (*found, *self._results.notices) if problem]
+        is_full = self.scorer.track.is_full
+        full = Message("The picture map is full. Stop, and start another watch.") if is_full else None
+        return [problem for problem in (*found, full, *self._work.results.notices) if problem]
 
     @property
     def is_delay_measured(self) -> bool:
-        return self._mapper.is_delay_measured
+        return self._work.mapper.is_delay_measured
 
     def notes(self) -> list[Message]:
         """What is assumed of the camera. The map's evidence lists these and all other assumptions."""
@@ -133,24 +160,23 @@ class Watch:
             with folder.surveying() as store:
                 opening = opening_evidence(store, self._model, name, simulated=self._settings.simulated)
                 self._label_recording()
-                self._mapper = LiveMapper(store, self._judge, self.telemetry)
-                self._mapper.restore(opening.sites)
-                self.scorer.kept += self._mapper.keyframes
-                with self._working() as workers:
-                    self._results = LiveResults(
-                        folder,
-                        store,
-                        mapper=self._mapper,
-                        alerts=self.alerts,
-                        opening=opening,
-                        plots=self._plots,
-                        rules=self._rules,
-                    )
+                self._work = LiveWork(
+                    folder,
+                    LiveJudge(store, self._judge),
+                    scorer=self.scorer,
+                    telemetry=self.telemetry,
+                    opening=opening,
+                    plots=self._plots,
+                    rules=self._rules,
+                )
+                with self.video.listening(), self._working() as workers:
+                    (self.out / UNFINISHED_FILE).touch()
                     listening.set_result(self.map.findings)
                     self._keep_up(workers)
                     self.stop()
                     wait(workers[:1])  # the scorer; a stalled link may take seconds more to let go
-                    self._update(last=True)
+                    self._work.update(self.notes(), last=True)
+                (self.out / UNFINISHED_FILE).unlink()
             self.outcome.set_result(self.map.findings)
         except Exception as error:
             self.outcome.set_exception(error)
@@ -185,17 +211,10 @@ class Watch:
         while not self.stopping.wait(rest_s) and not any(worker.done() for worker in workers):
             started_s = now_s()
             try:
-                self._update()
+                self._work.update(self.notes())
                 self.problem = None
             except Exception as error:  # the flight goes on regardless, so the video and the recording must too
                 if (message := explain(error)) is None and self.problem is None:
                     logging.getLogger(__name__).exception("The map could not be updated")
                 self.problem = message or Message("The map could not be updated. The recording goes on.")
             rest_s = min(max(UPDATE_S, REST * (now_s() - started_s)), MAX_REST_S)
-
-    def _update(self, *, last: bool = False) -> None:
-        redraw = bool(self.scorer.unmapped) or not self._mapper.is_settled
-        while self.scorer.unmapped:
-            self._mapper.add(*self.scorer.unmapped.popleft())
-        self._results.update(self.notes(), redraw=redraw, last=last)
-        self.scorer.scale_estimate = self._mapper.scale_estimate

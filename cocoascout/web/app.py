@@ -9,12 +9,12 @@ from flask import Flask
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import write_text
-from cocoascout.core.i18n import _
+from cocoascout.core.i18n import _, language
 from cocoascout.results.outputs import import_libraries_meanwhile
 from cocoascout.web.access import Access
 from cocoascout.web.base_app import create_base_app
-from cocoascout.web.job_queue import Queue
-from cocoascout.web.library import Library, SurveySettings
+from cocoascout.web.job_queue import Queue, Task
+from cocoascout.web.library import Library
 from cocoascout.web.live import CurrentWatch, live_blueprint
 from cocoascout.web.pages import (
     details,
@@ -27,23 +27,24 @@ from cocoascout.web.pages import (
     register,
     review,
     scouts,
+    start_watch,
     survey_list,
     work_orders,
 )
 from cocoascout.web.server import serving
+from cocoascout.web.survey_state import SurveyState
 from cocoascout.web.worker import working
 
 ADDRESS_FILE = ".address"
 SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
-OTHER_PAGES = (survey_list, new_survey, plan_and_compare, learn, district, register)
+OTHER_PAGES = (survey_list, new_survey, start_watch, plan_and_compare, learn, district, register)
 
 
 def create_app(folder: Path, access: Access) -> Flask:
     """The pages alone: jobs wait in the queue until something works through it."""
     folder.mkdir(parents=True, exist_ok=True)
     app = create_base_app(access)
-    surveys = Library(folder.resolve()).surveys
-    current_watch = CurrentWatch(lambda name: surveys.add(SurveySettings(name, flight="results/recording")).results)
+    current_watch = CurrentWatch()
     app.config.update(HOME=folder.resolve(), ACCESS=access, CURRENT_WATCH=current_watch)
     app.register_blueprint(live_blueprint(current_watch))
     for module in (*SURVEY_PAGES, *OTHER_PAGES):
@@ -64,9 +65,17 @@ def running(folder: Path, access: Access, port: int | None = None) -> Iterator[s
         raise UserError("cocoascout is already running with this folder. Open {url}", url=address) from None
     with lock, closing(app.config["CURRENT_WATCH"]), serving(app, access, port) as url, working(queue):
         queue.next()  # a queue from a newer version is refused now, not at the first page
+        _finish_watches_cut_short(queue)
         write_text(folder / ADDRESS_FILE, url.partition("?")[0])
         import_libraries_meanwhile()
         yield url
+
+
+def _finish_watches_cut_short(queue: Queue) -> None:
+    jobs = queue.latest()
+    for entry in Library(queue.home).surveys.entries()[0]:
+        if SurveyState(entry, jobs.get(entry.id)).awaits_its_recording:
+            queue.add(entry.id, Task.CHECK, language())
 
 
 def _menu() -> list[tuple[str, str, str]]:

@@ -1,11 +1,14 @@
 """Where a survey of the library stands. Every page, and every refusal to change one, asks here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from cocoascout.core.errors import UserError
 from cocoascout.results.totals import Totals
+from cocoascout.results.watch_files import UNFINISHED_FILE, AlertFolder, SavedAlert
 from cocoascout.web import uploads
 from cocoascout.web.job_queue import Job, State, Task
 from cocoascout.web.library import SavedSurvey
@@ -50,7 +53,7 @@ class SurveyState:
         if self.has_results:
             # A trial of another model or lens changes nothing until it ends, so cancelling leaves nothing undone.
             is_left_undone = job and job.state == State.CANCELLED and not job.arguments
-            return Stage.STOPPED if is_left_undone else Stage.READY
+            return Stage.STOPPED if is_left_undone or self.awaits_its_recording else Stage.READY
         if job and job.state == State.DONE and self.check:
             return Stage.WRONG_PLOTS if self.check.misses_plots else Stage.ADVISED
         return Stage.STOPPED
@@ -58,6 +61,34 @@ class SurveyState:
     @property
     def is_busy(self) -> bool:
         return self.stage in (Stage.WATCHING, Stage.WORKING)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Its watch never ended."""
+        return not self.is_watched and (self.entry.results / UNFINISHED_FILE).exists()
+
+    @property
+    def awaits_its_recording(self) -> bool:
+        """The recording holds more than the map did when its watch was cut short, and can be placed."""
+        is_own = self.entry.settings.flight == uploads.RECORDING
+        has_telemetry = is_own and any((self.entry.folder / uploads.RECORDING).glob("*.tlog"))
+        return has_telemetry and self.is_cut_short and self.job is None
+
+    @cached_property
+    def live_alerts(self) -> list[SavedAlert]:
+        """Those that had no position in flight. The page that shows them says if they cannot be read."""
+        with suppress(UserError):
+            return AlertFolder(self.entry.results).alerts()
+        return []
+
+    @property
+    def unplaced_alerts(self) -> int:
+        return sum(alert.suspect is None for alert in self.live_alerts)
+
+    @property
+    def has_only_a_picture_map(self) -> bool:
+        is_unmapped = self.totals is not None and not (self.totals.judged_ha or self.totals.site_boxes)
+        return is_unmapped and bool(self.live_alerts or AlertFolder(self.entry.results).maps)
 
     @cached_property
     def has_results(self) -> bool:

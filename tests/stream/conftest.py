@@ -1,19 +1,13 @@
-import shutil
-
 import pytest
 
 from cocoascout.stream.recording import Recorder
-from tests.stream.rig import MediaServer
+from tests.stream.rig import media_server
 
 
 @pytest.fixture
 def server(tmp_path_factory):
-    if shutil.which("mediamtx") is None:
-        pytest.skip("mediamtx is not on PATH: install it from conda-forge")
-    server = MediaServer(tmp_path_factory.mktemp("server"))
-    server.start()
-    yield server
-    server.kill()
+    with media_server(tmp_path_factory.mktemp("server")) as server:
+        yield server
 
 
 @pytest.fixture

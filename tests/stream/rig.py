@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -15,10 +17,11 @@ from urllib.request import ProxyHandler, build_opener
 
 import av
 import numpy as np
+import pytest
 
 from cocoascout.missions.simulated.farm import Outbreak, grow_farm
 from cocoascout.missions.simulated.flight import SimulatedFlight
-from cocoascout.stream.simulated_aircraft import LOOPBACK, send_video
+from cocoascout.stream.simulated_aircraft import LOOPBACK, free_udp_port, send_video
 
 OUTBREAK = Outbreak(-6, -8, 6)
 PASSWORD = "s3cret@#word"
@@ -86,15 +89,29 @@ def running(work):
         raise errors[0]
 
 
-def publishing(flight, url, start_s):
+def publishing(flight, url, start_s, **options):
     """Like a camera, it tries again when the server goes."""
 
     def publish(stop):
         while not stop.wait(0.1):
             with suppress(av.FFmpegError):
-                send_video(flight, url, start_s, stop)
+                send_video(flight, url, start_s, stop, **options)
 
     return running(publish)
+
+
+@contextmanager
+def pushing(flight, url, seconds=2, pause_s=0):
+    """The flight's first seconds, from FFmpeg's RTMP client. It never connects a second time."""
+    with tempfile.TemporaryDirectory() as folder:
+        clip = write_clip(flight, Path(folder, "clip.mp4"), seconds, frames_per_s=5, bf="0")
+        with subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("pusher.py"), clip, url, str(pause_s)]
+        ) as pusher:
+            try:
+                yield
+            finally:
+                pusher.kill()
 
 
 def write_clip(flight, path, seconds, frames_per_s=10, codec="libx264", **options):
@@ -112,16 +129,26 @@ def free_tcp_port():
         return probe.getsockname()[1]
 
 
+def free_udp_pair():
+    """RTP takes an even port and the next."""
+    while (port := free_udp_port()) % 2:
+        pass
+    return port
+
+
 class MediaServer:
     """mediamtx on loopback. Anyone may publish; reading takes a password."""
 
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, transport="tcp"):
+        rtp_port = free_udp_pair()
         self.rtsp_port, self.rtmp_port, self._settings = free_tcp_port(), free_tcp_port(), folder / "mediamtx.yml"
         self._settings.write_text(
             f"""
 logLevel: error
 rtspAddress: {LOOPBACK}:{self.rtsp_port}
-rtspTransports: [tcp]
+rtspTransports: [{transport}]
+rtpAddress: {LOOPBACK}:{rtp_port}
+rtcpAddress: {LOOPBACK}:{rtp_port + 1}
 rtmpAddress: {LOOPBACK}:{self.rtmp_port}
 hls: false
 webrtc: false
@@ -148,6 +175,18 @@ paths: {{all_others: }}
         assert self._process.poll() is None, "mediamtx did not start"
         with socket.socket() as probe:
             return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+@contextmanager
+def media_server(folder, **options):
+    if shutil.which("mediamtx") is None:
+        pytest.skip("mediamtx is not on PATH: install it from conda-forge")
+    server = MediaServer(folder, **options)
+    server.start()
+    try:
+        yield server
+    finally:
+        server.kill()
 
 
 class Command:

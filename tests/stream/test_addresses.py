@@ -1,7 +1,7 @@
 import pytest
 
 from cocoascout.core.errors import UserError
-from cocoascout.stream.addresses import MavlinkAddress, VideoAddress
+from cocoascout.stream.addresses import MavlinkAddress, VideoAddress, without_password
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,28 @@ def test_telemetry_addresses_as_ground_stations_write_them(typed, understood):
 def test_paths_that_pymavlink_would_run_are_refused(typed):
     with pytest.raises(UserError, match="not understood"):
         MavlinkAddress.parse(typed)
+
+
+def test_a_push_is_received_on_one_address_with_a_key():
+    new, other = (VideoAddress.to_listen_on(" 192.0.2.7 ") for _ in range(2))
+    assert (new.location, new.port) == (f"rtmp://192.0.2.7/live/{new.key}", 1935) and new.key != other.key
+    own = VideoAddress.to_listen_on("rtmp://192.0.2.7:1940/live/livekey1234", key="kept-key-12")
+    assert (own.key, own.shown) == ("livekey1234", "rtmp://192.0.2.7:1940")
+    assert VideoAddress.to_listen_on("192.0.2.7/live/", key="kept-key-12").key == "kept-key-12"
+    for typed in ("0.0.0.0", "[::]", "0", "laptop", "rtsp://192.0.2.7", "192.0.2.7:0", "192.0.2.7/live/short"):
+        with pytest.raises(UserError):
+            VideoAddress.to_listen_on(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("rtsp://cam:554/a", "rtsp://cam:554/a"),
+        ("rtsp://me:hunter2@x/#@cam:554/a", "rtsp://me@cam:554/a"),
+        ("rtsp://me@cam/a", "rtsp://me@cam/a"),
+        ("rtsp://cam/user=me&password=hunter2&x=1", "rtsp://cam/user=me&password=&x=1"),
+        ("rtmp://cam:1935/a?pass=x@hunter2", "rtmp://cam:1935/a?pass="),
+    ],
+)
+def test_an_address_is_remembered_without_its_password(typed, kept):
+    assert without_password(typed) == kept

@@ -6,9 +6,20 @@ import pytest
 
 from cocoascout.missions.options import CardOptions
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.watch_files import UNFINISHED_FILE, AlertFolder
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.simulated_aircraft import free_udp_port, send_telemetry
-from tests.stream.rig import Shuttle, command, from_outbreak_m, publishing, running, small_flight, wait_for, write_clip
+from tests.stream.rig import (
+    Shuttle,
+    command,
+    free_tcp_port,
+    from_outbreak_m,
+    publishing,
+    running,
+    small_flight,
+    wait_for,
+    write_clip,
+)
 
 SECRET = b"s3cret"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
@@ -69,6 +80,21 @@ def test_a_file_is_replayed_to_its_end(tmp_path, run):
     assert CardOptions().with_camera_file(tmp_path / "out" / "recording" / "camera.toml").hfov_deg == 70
     assert "says nothing about the farm's health" in result.stderr
     assert (tmp_path / "out" / "map.html").is_file() and list((tmp_path / "out" / "recording").glob("*.ts"))
+
+
+@posix_only
+def test_listen_shows_the_address_to_type_but_not_a_key_of_the_users_own(tmp_path):
+    url = f"rtmp://127.0.0.1:{free_tcp_port()}/live/s3cret-of-ours"
+    with command(
+        tmp_path / "log", "watch", url, "--listen", "--out", tmp_path / "out", "--no-browser", "--port", 0
+    ) as watch:
+        with publishing(Shuttle(small_flight()), url, now_s()):
+            wait_for(lambda: watch.state()["picture_map"], "for the picture map")
+        watch.process.send_signal(signal.SIGINT)
+        assert watch.process.wait(90) == 0
+    assert url.removesuffix("s3cret-of-ours") in watch.log.read_text(encoding="utf-8")
+    assert AlertFolder(tmp_path / "out").maps and not (tmp_path / "out" / UNFINISHED_FILE).exists()
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and SECRET in path.read_bytes()]
 
 
 def test_bad_settings_are_refused_before_anything_is_written(tmp_path, run):

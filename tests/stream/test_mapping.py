@@ -2,13 +2,11 @@
 
 import json
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import av
 import cv2
 import numpy as np
 import pytest
-from pymavlink.dialects.v20 import common as dialect
 
 from cocoascout.core.camera import to_ground
 from cocoascout.core.errors import UserError
@@ -17,82 +15,13 @@ from cocoascout.core.frames import Fix
 from cocoascout.field.plots import Plot
 from cocoascout.field.shapes import disc
 from cocoascout.field.zones import Kind
-from cocoascout.missions.options import CardOptions
 from cocoascout.models.loading import load_model
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.stream import live_results as results_module
-from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
-from cocoascout.stream.frame_scorer import FrameScorer
-from cocoascout.stream.live_mapper import LiveMapper
-from cocoascout.stream.live_results import LiveResults, opening_evidence
-from cocoascout.stream.recording import USUAL_DELAY_S, Recorder
-from cocoascout.stream.simulated_aircraft import packets
-from cocoascout.stream.telemetry_link import TelemetryLink
 from cocoascout.stream.video_delay import aims_m
-from cocoascout.stream.video_link import ReceivedFrame
-from cocoascout.survey.score import Judge
-from tests.stream.rig import Shuttle, from_outbreak_m, small_flight
-
-
-@dataclass(eq=False)
-class StubSegment:
-    """Stands for a segment of the recording."""
-
-    delay_s: float = USUAL_DELAY_S
-    name: str = "take.ts"
-
-
-class Pilot:
-    def __init__(self, store, model, plots=None):
-        self.flight, self.start_s = Shuttle(small_flight()), now_s() - 1000
-        judge, self.alerts = Judge.of(model), Alerts(store.folder)
-        self.telemetry = TelemetryLink(None, Recorder(store.folder))
-        self.scorer = FrameScorer(None, self.telemetry, judge, CardOptions(), self.alerts)
-        self.mapper = LiveMapper(store, judge, self.telemetry)
-        opening = opening_evidence(store, model, "test", simulated=True)
-        self.mapper.restore(opening.sites)
-        self.scorer.kept += self.mapper.keyframes
-        self.results = LiveResults(
-            ResultsFolder(store.folder),
-            store,
-            mapper=self.mapper,
-            alerts=self.alerts,
-            opening=opening,
-            plots=plots,
-            rules=None,
-        )
-
-    def send_telemetry(self, from_s, to_s):
-        link = dialect.MAVLink(None, 1, 1)
-        for time_s in np.arange(from_s, to_s, 0.2):
-            for message in link.parse_buffer(packets(link, self.flight.fix(time_s))):
-                self.telemetry.hear(message, self.start_s + time_s)
-
-    def film(self, times_s, delay_s=USUAL_DELAY_S, segment=None, spoil=lambda rgb: rgb):
-        segment = segment or StubSegment()
-        for time_s in times_s:
-            frame = av.VideoFrame.from_ndarray(spoil(self.flight.render(time_s)), "rgb24")
-            self.scorer.analyse(ReceivedFrame(frame, segment, float(time_s), self.start_s + time_s + delay_s))
-        return segment
-
-    def update(self, last=False):
-        while self.scorer.unmapped:
-            self.mapper.add(*self.scorer.unmapped.popleft())
-        self.results.update([], redraw=True, last=last)
-        return self.results.map
-
-    def corner_error_m(self):
-        (site,), truth, errors_m = self.results.map.evidence.sites, self.flight.flight, []
-        corners_px = truth.camera.size_px * np.array([(0.1, 0.1), (0.9, 0.9)])
-        for view in site.views:
-            found = site.frame.to_lonlat(to_ground(view.camera, view.pose, site.surface, corners_px))
-            true_m = to_ground(truth.camera, truth.true_pose(view.time_s), truth.surface, corners_px)
-            errors_m += np.hypot(*(truth.frame.to_xy(found) - true_m).T).tolist()
-        return np.median(errors_m)
-
-    def alerts_at_the_outbreak(self):
-        return [a for a in self.alerts.standing() if a.suspect and from_outbreak_m(a.suspect.lonlat) < 6]
+from tests.stream.pilot import Pilot
+from tests.stream.rig import Shuttle, small_flight
 
 
 @pytest.fixture(scope="module")
@@ -183,23 +112,25 @@ def test_without_telemetry_an_outbreak_alerts_once_and_all_ground_stays_unseen(f
     flight = small_flight()
     with flying(plots=[Plot("plot", disc((flight.lon, flight.lat), 20))]) as pilot:
         segment = pilot.film([2, 2.3])
+        pilot.update()
         assert not pilot.alerts.raised
-        pilot.film(np.arange(2.6, 9.6, 0.7), segment=segment)
+        pilot.film(np.arange(2.6, 9.6, 1.4), segment=segment)
+        pilot.update()
         raised = pilot.alerts.raised
         assert raised == 1 and all(alert.suspect is None for alert in pilot.alerts.standing())
         # Back along the same strip, after the outbreak has left the picture and the chain of pictures is broken.
         pilot.film([20], segment=segment, spoil=lambda rgb: rgb[:, ::-1] // 2 + 30)
-        pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -0.7), segment=segment)
-        assert pilot.alerts.raised == raised
+        pilot.film(2 * flight.duration_s - np.arange(8.9, 2, -1.4), segment=segment)
         findings = pilot.update(last=True).findings
     assert (findings.judged_ha, list(findings.suspects)) == (0, [])
     assert findings.hectares(Kind.UNSEEN) == pytest.approx(0.124, abs=0.002)
-    assert len(list((tmp_path / "alerts").glob("*.jpg"))) == raised
+    assert len(list((tmp_path / "alerts").glob("2*.jpg"))) == pilot.alerts.raised == raised
     assert "no position" in " ".join(json.loads((tmp_path / "summary.json").read_bytes())["assumptions"])
 
 
 def test_an_alert_with_no_position_gives_way_to_its_suspect_without_alerting_again(pilot):
-    segment = pilot.film(np.arange(2, 5, 0.6))
+    segment = pilot.film(np.arange(2, 6, 0.9))
+    pilot.update()
     assert pilot.alerts.raised == 1
     pilot.send_telemetry(8, 30)
     pilot.film(np.arange(9, 23, 0.85), segment=segment)

@@ -11,12 +11,23 @@ import pytest
 from cocoascout.core.errors import UserError
 from cocoascout.missions.values import UTC_NAME, unix_s
 from cocoascout.missions.videos.video_files import Decoder, index_video
-from cocoascout.stream import recording, video_link
+from cocoascout.stream import recording, video_link, video_sources
 from cocoascout.stream.addresses import VideoAddress
 from cocoascout.stream.clock import StreamClock, back_off, now_s
 from cocoascout.stream.simulated_aircraft import free_udp_port
 from cocoascout.stream.video_link import VideoLink
-from tests.stream.rig import PASSWORD, Shuttle, publishing, running, small_flight, wait_for, write_clip
+from tests.stream.rig import (
+    PASSWORD,
+    Shuttle,
+    free_tcp_port,
+    media_server,
+    publishing,
+    pushing,
+    running,
+    small_flight,
+    wait_for,
+    write_clip,
+)
 
 
 def tiny(size_px=(320, 180)):
@@ -98,6 +109,55 @@ def test_rtmp_as_dji_apps_push_it(server, recorder):
     assert sum(len(pictures(path)) for path in recorder.folder.glob("*.ts")) > 5
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_rtp_over_udp_as_mavlink_cameras_send_it(recorder, codec):
+    port = free_udp_port()
+    link = link_to(f"udp://127.0.0.1:{port}", recorder)
+    with publishing(tiny(), f"rtp://127.0.0.1:{port}", now_s(), codec=codec), running(link.run):
+        wait_for(lambda: link.decoded > 5)
+    recorder.flush()
+    assert sum(len(pictures(path)) for path in recorder.folder.glob("*.ts")) > 5
+
+
+def test_rtsp_over_udp(tmp_path, recorder):
+    """The server refuses TCP, so this also shows that the link falls back by itself."""
+    with (
+        media_server(tmp_path, transport="udp") as server,
+        publishing(tiny(), f"rtmp://127.0.0.1:{server.rtmp_port}/drone", now_s()),
+    ):
+        for insists in (True, False):
+            link = VideoLink(VideoAddress.parse(server.read_url), recorder, udp=insists)
+            with running(link.run):
+                wait_for_frames(link)
+
+
+def test_a_push_needs_the_key_and_outlasts_a_stranger_and_a_break(recorder):
+    address = VideoAddress.to_listen_on(f"127.0.0.1:{free_tcp_port()}")
+    link, place = VideoLink(address, recorder), (address.host, address.port)
+    with link.listening(), running(link.run):
+        with pushing(tiny(), f"{address.shown}/live/another-key"):
+            wait_for(lambda: "its key is wrong" in str(link.problem))
+        assert not link.decoded and address.key not in f"{link.problem} {address!r}"
+        with socket.create_connection(place) as browser:
+            browser.sendall(b"GET / HTTP/1.1\r\n" * 100)
+        for size_px in ((320, 180), (480, 270)):
+            with pushing(tiny(size_px), address.location):
+                wait_for_frames(link, size_px[0])
+    recorder.flush()
+    assert {index_video(path).width_px for path in recorder.folder.glob("*.ts")} == {320, 480}
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(place)
+
+
+def test_a_push_that_pauses_is_not_hung_up_on(recorder, monkeypatch):
+    monkeypatch.setattr(video_sources, "STALL_S", 0.7)
+    address = VideoAddress.to_listen_on(f"127.0.0.1:{free_tcp_port()}")
+    link = VideoLink(address, recorder)
+    with link.listening(), running(link.run), pushing(tiny(), address.location, pause_s=1.5):
+        wait_for(lambda: link.interruptions)
+        wait_for_frames(link)
+
+
 def test_a_wrong_password_is_named_as_the_cause(server, recorder):
     link = link_to(server.read_url.replace(PASSWORD, "wrong"), recorder)
     with publishing(tiny(), server.publish_url, now_s()), running(link.run):
@@ -105,7 +165,7 @@ def test_a_wrong_password_is_named_as_the_cause(server, recorder):
 
 
 def test_a_server_that_accepts_and_says_nothing_is_given_up_and_tried_again(recorder, monkeypatch):
-    monkeypatch.setattr(video_link, "OPEN_S", 0.3)
+    monkeypatch.setattr(video_sources, "OPEN_S", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         silent.settimeout(60)
         link = link_to(f"rtsp://127.0.0.1:{silent.getsockname()[1]}/drone", recorder)

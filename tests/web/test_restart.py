@@ -9,7 +9,12 @@ from urllib.parse import urlsplit
 import pytest
 from filelock import FileLock
 
+from cocoascout.results import store
+from cocoascout.results.stored_work import LIVE_RUN
+from cocoascout.stream.clock import now_s
+from cocoascout.stream.simulated_aircraft import free_udp_port, send_telemetry
 from cocoascout.web.job_queue import Queue, State
+from tests.stream.rig import Shuttle, publishing, running, small_flight
 
 
 @pytest.fixture
@@ -95,3 +100,25 @@ def test_kills_during_the_upload_and_the_job_end_in_the_same_results(serve, brow
         assert (entry.path(entry.settings.flight) / photo.name).read_bytes() == photo.read_bytes()
     for name in ("suspects.geojson", "zones.geojson"):
         assert json.loads((entry.results / name).read_bytes()) == json.loads((farm.results / name).read_bytes())
+
+
+def test_a_watch_that_is_killed_is_marked_and_finished_from_its_recording(serve, browser, library):
+    url, video, port = serve(), f"udp://127.0.0.1:{free_udp_port()}", free_udp_port()
+    page, flight = browser.new_page(), Shuttle(small_flight())
+    page.set_default_timeout(120_000)
+    page.request.post(f"{url}live/start", form={"video": video, "mavlink": f"udpin:127.0.0.1:{port}"})
+    page.goto(f"{url}live/")
+    start_s = now_s()
+    with publishing(flight, video, start_s + 0.3), running(lambda stop: send_telemetry(flight, port, start_s, stop)):
+        page.locator("#alerts button", has_text="views").first.wait_for()
+    serve()
+    page.get_by_text("cocoascout stopped during this watch").wait_for()
+    page.get_by_role("link", name="Open the results").click()
+    page.locator("iframe").wait_for()
+    assert page.locator(".notice").all_inner_texts()[0].startswith("This watch was cut short")
+    page.goto(url)
+    page.get_by_text("Cut short").wait_for()
+    page.close()
+    (entry,), _faults = library.surveys.entries()
+    with store.reading(entry.results) as opened:
+        assert opened.source().run != LIVE_RUN and opened.evidence().judged_ha

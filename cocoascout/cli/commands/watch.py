@@ -11,9 +11,10 @@ from cocoascout.missions.options import CardOptions
 @click.option(
     "--mavlink",
     metavar="ADDRESS",
-    help="udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, or a serial port such as COM3,57600. Without it there are "
-    "alerts but no map.",
+    help="udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT, or a serial port such as COM3,57600. Without it the map "
+    "has no position.",
 )
+@click.option("--listen", is_flag=True, help="Receive a DJI app's RTMP stream. URL is this computer's own address.")
 @click.option("--out", type=NEW_FOLDER, required=True, help="The results folder. The recording goes in it too.")
 @click.option("--plots", type=EXISTING, help="Plot boundaries: GeoJSON, KML, KMZ, GPX, shapefile or GeoPackage.")
 @click.option("--model", default="canopy", metavar="NAME_OR_DIR", help="A built-in model, or a model folder.")
@@ -26,6 +27,7 @@ from cocoascout.missions.options import CardOptions
 def command(
     url: str,
     mavlink: str | None,
+    listen: bool,
     out: Path,
     plots: Path | None,
     model: str,
@@ -38,8 +40,10 @@ def command(
 ) -> None:
     """Map a flight live, from its video and telemetry.
 
-    URL is rtsp://[USER:PASSWORD@]HOST:PORT/PATH, rtmp://..., udp://HOST:PORT for MPEG-TS, or a video file to replay
-    in real time. To keep a password off the command line, put the URL in COCOASCOUT_VIDEO. Ctrl-C ends the watch and
+    URL is rtsp://[USER:PASSWORD@]HOST:PORT/PATH, rtmp://..., udp://HOST:PORT for RTP or MPEG-TS, or a video file to
+    replay in real time. With --listen it is rtmp://ADDRESS[:PORT][/live/KEY]; with no key, a new one is shown.
+
+    To keep a password off the command line, put the URL in COCOASCOUT_VIDEO. Ctrl-C ends the watch and
     writes the results.
     """
     from cocoascout.cli.watching import run_watch
@@ -47,5 +51,6 @@ def command(
 
     lens = CardOptions(focal_35mm=focal_35mm, hfov_deg=hfov)
     with progress_bars() as progress:
-        watch = Watch(WatchSettings(url, mavlink, udp, plots, rules, model, lens), progress)
-    run_watch(watch, out, port=port, browser=not no_browser)
+        settings = WatchSettings(url, mavlink, udp=udp, plots=plots, rules=rules, model=model, lens=lens, listen=listen)
+        watch = Watch(settings, progress)
+    run_watch(watch, out, port=port, browser=not no_browser, typed_url=url)

@@ -42,6 +42,11 @@ class Clip:
     def duration_s(self) -> float:
         return self.video.times_s[-1]
 
+    @property
+    def is_recording(self) -> bool:
+        """Of a watch, which names its files by their time."""
+        return unix_s(self.entry.stem, UTC_NAME) is not None
+
 
 @dataclass(frozen=True, eq=False)
 class _Telemetry:
@@ -65,6 +70,8 @@ def add_clips(
     ledger: FileOutcomes,
 ) -> None:
     before: tuple[Clip, _Telemetry] | None = None
+    stems = {stem for clip in clips for stem in (clip.entry.stem, clip.entry.stem + clip.entry.suffix)}
+    loose = [(entry, read) for entry, read in subtitles if entry.stem not in stems and read.first_fix]
     for clip in clips:
         with ledger.reading(clip.entry):
             ledger.note(clip.entry, duration_s=clip.duration_s)
@@ -73,10 +80,17 @@ def add_clips(
             carried = _carried_on(*before) if before and before[0].entry.folder == clip.entry.folder else None
             telemetry = _from_subtitles(clip, subtitles, ledger)
             if telemetry is None:
-                telemetry = _from_logs(clip, logs, carried, options, ledger)
+                if clip.is_recording and loose and not logs:
+                    telemetry = _from_the_cards_subtitles(clip, loose, options, ledger)
+                else:
+                    telemetry = _from_logs(clip, logs, carried, options, ledger)
                 options = replace(options, video_start_s=None)  # it tells of the first video only
             before = clip, telemetry
             _add_frames(clip, telemetry, options, ledger)
+    for clip in clips:
+        if ledger.frames and clip.is_recording and not logs and ledger.reports[clip.entry.name].is_lost:
+            reason = Message("This live recording has no positions. The flight's other pictures are used.")
+            ledger.note(clip.entry, reason=reason, is_spare=True)
 
 
 def _carried_on(clip: Clip, telemetry: _Telemetry) -> _Telemetry | None:
@@ -115,6 +129,32 @@ def _from_subtitles(
     runs_on = read.first_cue_s > 5 and track.end_s > clip.duration_s + 5
     shift_s = read.first_cue_s if runs_on else 0.0
     return _Telemetry(lambda _: track, shift_s, read.started_s and read.started_s + shift_s)
+
+
+def _from_the_cards_subtitles(
+    clip: Clip, loose: Sequence[tuple[Entry, Subtitles]], options: CardOptions, ledger: FileOutcomes
+) -> _Telemetry:
+    """The stream and the card's video show one flight from different starts. The pictures' motion lines them up."""
+    for number, (entry, read) in enumerate(loose, 1):
+        try:
+            shift_s = _start_s(clip, [Log(entry, read.track)], None, options)
+        except UserError:
+            if number == len(loose):
+                raise
+        else:
+            break
+    ledger.note(entry, reason=None)
+    ledger.assumptions += [_start_note(clip, entry, shift_s - read.track.start_s), *_remarks(entry, read)]
+    return _Telemetry(lambda _: read.track, shift_s, unix_s(clip.entry.stem, UTC_NAME))
+
+
+def _start_note(clip: Clip, source: Entry, seconds: float) -> Message:
+    return Message(
+        "{file} is taken to start {seconds} s after the first position in {log}.",
+        file=clip.entry.name,
+        seconds=round(seconds, 1),
+        log=source.name,
+    )
 
 
 def _embedded(clip: Clip) -> Subtitles | None:
@@ -158,14 +198,7 @@ def _from_logs(
         own = [log for log in logs if (log.entry.folder, log.entry.stem) == (clip.entry.folder, clip.entry.stem)]
         started_s = _start_s(clip, own or logs, carried, options)
         log = min(own or logs, key=lambda log: (not log.covers(started_s + clip.duration_s / 2), log.track.start_s))
-        ledger.assumptions.append(
-            Message(
-                "{file} is taken to start {seconds} s after the first position in {log}.",
-                file=clip.entry.name,
-                seconds=round(started_s - log.track.start_s, 1),
-                log=log.entry.name,
-            )
-        )
+        ledger.assumptions.append(_start_note(clip, log.entry, started_s - log.track.start_s))
     return _Telemetry(track_at, started_s, started_s)
 
 

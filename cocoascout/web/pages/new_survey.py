@@ -12,6 +12,7 @@ from cocoascout.models.manifest import parse
 from cocoascout.readers.plot_files import read_plots
 from cocoascout.results import store
 from cocoascout.results.folder import ResultsFolder
+from cocoascout.results.watch_files import UNFINISHED_FILE
 from cocoascout.web import folder_picker, uploads
 from cocoascout.web.access import is_at_this_computer
 from cocoascout.web.added_files import UploadedFile
@@ -80,6 +81,7 @@ def finish(entry_id: str) -> Response:
     if state.transfer:
         uploads.finish(idle_entry_at(entry_id), state.transfer)
         forget_check(state.entry)
+        (state.entry.results / UNFINISHED_FILE).unlink(missing_ok=True)
         queue().forget(entry_id)
     return _started(state.entry, Task.CHECK)
 

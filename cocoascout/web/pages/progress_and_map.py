@@ -15,9 +15,11 @@ from cocoascout.mapping.suspect_pictures import as_jpeg, ground_picture
 from cocoascout.missions.options import CardOptions
 from cocoascout.results.outputs import MAP_FILE
 from cocoascout.results.store import DamagedSurveyError
+from cocoascout.results.watch_files import UNFINISHED_FILE, AlertFolder
 from cocoascout.web import uploads
 from cocoascout.web.job_queue import Job, State, Task
 from cocoascout.web.job_tasks import trial
+from cocoascout.web.library import is_id
 from cocoascout.web.open_survey import open_survey
 from cocoascout.web.pages.common import (
     address,
@@ -45,7 +47,11 @@ def first(entry_id: str) -> str:
     state, fault = state_at(entry_id), None
     try:
         if not state.is_busy and (survey := open_survey(state.entry)):
-            return render_template("map.html", survey=survey, state=state)
+            return (
+                alerts(entry_id)
+                if state.has_only_a_picture_map
+                else render_template("map.html", survey=survey, state=state)
+            )
     except (UserError, OSError, sqlite3.Error) as error:  # a survey that cannot be opened can still be deleted
         fault = error
     return render_template(
@@ -60,6 +66,21 @@ def first(entry_id: str) -> str:
 @pages.get("/surveys/<entry_id>/map")
 def map_page(entry_id: str) -> Response:
     return framed_map(survey_at(entry_id).folder.content(MAP_FILE))
+
+
+@pages.get("/surveys/<entry_id>/alerts")
+def alerts(entry_id: str) -> str:
+    survey = survey_at(entry_id)
+    files = AlertFolder(survey.entry.results)
+    return render_template(
+        "alerts.html", survey=survey, state=state_at(entry_id), alerts=files.alerts(), maps=files.maps
+    )
+
+
+@pages.get("/surveys/<entry_id>/alerts/<name>.jpg")
+def alert_picture(entry_id: str, name: str) -> Response:
+    path = AlertFolder(entry_at(entry_id).results).picture(name)
+    return Response(path.read_bytes() if is_id(name) and path.is_file() else abort(404), mimetype="image/jpeg")
 
 
 @pages.get("/surveys/<entry_id>/thumbnail.jpg")
@@ -97,7 +118,9 @@ def check_again(entry_id: str) -> Response:
 @pages.post("/surveys/<entry_id>/leave")
 def leave(entry_id: str) -> Response:
     """Give up work that failed or was stopped, and files that were being added."""
-    uploads.give_up_adding(idle_entry_at(entry_id))
+    entry = idle_entry_at(entry_id)
+    uploads.give_up_adding(entry)
+    (entry.results / UNFINISHED_FILE).unlink(missing_ok=True)
     queue().forget(entry_id)
     return done()
 

@@ -9,7 +9,7 @@ const trail = L.polyline([], { color: "#1668dc", weight: 3, interactive: false }
 const icon = L.divIcon({ className: "aircraft", html: ARROW, iconSize: [32, 32] });
 const aircraft = L.marker([0, 0], { icon, interactive: false, keyboard: false, zIndexOffset: 2000 });
 const follow = element("button", { hidden: true, onclick: () => setFollowing(true) }, _("Follow the flight"));
-let mapped = null;
+let mapped = null, plotBounds = null;
 
 function control(position, content) {
   L.DomEvent.disableClickPropagation(content);
@@ -27,10 +27,12 @@ function setFollowing(following) {
 }
 
 function frame(always) {
-  const points = [...(mapped ?? []), ...trail.getLatLngs().slice(0, 1)];
-  if (!follow.hidden || !points.length) return;
+  const flight = [...(mapped ?? []), ...trail.getLatLngs().slice(0, 1)];
+  const points = flight.length ? flight : (plotBounds ?? []);
+  if (!follow.hidden || !points.length || $("#map").hidden) return;
   const bounds = L.latLngBounds(points).extend(L.latLngBounds(points).getCenter().toBounds(100));
-  if (always || !map.getBounds().contains(bounds)) map.fitBounds(bounds.pad(0.12), { animate: false });
+  const isTooFarOut = map.getBoundsZoom(bounds) > map.getZoom() + 1;
+  if (always || isTooFarOut || !map.getBounds().contains(bounds)) map.fitBounds(bounds.pad(0.12), { animate: false });
 }
 
 map.setView([0, 0], 23).createPane("beneath").style.zIndex = 100;
@@ -57,7 +59,8 @@ export async function drawLayers({ sites, judged, zones, plots, bounds }) {
     Layers.plots(plots),
   ]);
   trail.bringToFront();
-  mapped = bounds;
+  // Until some ground is judged, the bounds are those of the plots, which may be a whole district's.
+  [mapped, plotBounds] = judged.properties.hectares > 0 ? [bounds, null] : [null, bounds];
   frame(false);
 }
 
@@ -73,6 +76,11 @@ export function drawAircraft(points, headingDeg, isOld) {
     frame(false);
   }
   $(".aircraft svg")?.classList.toggle("old", isOld);
+}
+
+export function resize() {
+  map.invalidateSize();
+  frame(true);
 }
 
 export function goTo(at) {

@@ -1,6 +1,6 @@
 // Asks for the watch's state several times a second, and shows it.
 import { _, $, api, element, language, number, pause, toast } from "/static/common.js";
-import { drawAircraft, drawLayers, drawSuspects, goTo } from "./chart.js";
+import { drawAircraft, drawLayers, drawSuspects, goTo, resize } from "./chart.js";
 
 const POLL_MS = 100, RETRY_MS = 1000, OLD_S = 3;
 const seconds = (value) => (value == null ? "–" : `${number(value, value < 10 ? 1 : 0)} s`);
@@ -47,12 +47,13 @@ function showHealth({ health, unjudged, trail, heading_deg }) {
   drawAircraft(trail, heading_deg, positionIsOld);
 }
 
-function card({ id, at_s, place, picture: version }) {
+function card({ id, at_s, place, number: onMap, picture: version }) {
   const picture = `/live/alerts/${id}.jpg?${version}`, time = new Date(at_s * 1000).toLocaleTimeString(language);
   if (!cards.has(id)) cards.set(id, element("button", {}, element("img", { alt: "" }), element("span")));
   if (isNew(`picture ${id}`, version)) $("img", cards.get(id)).src = picture;
-  const size = place && _("{area} m², {views} views", { area: number(place.area_m2), views: place.views });
-  $("span", cards.get(id)).replaceChildren(place ? id : _("No position"), element("small", {}, size), element("small", {}, time));
+  const size = place ? _("{area} m², {views} views", { area: number(place.area_m2), views: place.views }) : _("No position");
+  const name = place ? id : _("Alert {number}", { number: onMap });
+  $("span", cards.get(id)).replaceChildren(name, element("small", {}, size), element("small", {}, time));
   return Object.assign(cards.get(id), { onclick: () => (place ? goTo(place.at) : open(picture)) });
 }
 
@@ -81,14 +82,35 @@ function chime() {
   tone.stop(audio.currentTime + 0.3);
 }
 
+function reveal(selector, isShown) {
+  if ($(selector)) $(selector).hidden = !isShown;
+}
+
+function showPictureMap({ is_without_position, picture_map }) {
+  reveal("#picture-map", is_without_position);
+  reveal("#map", !is_without_position);
+  if (isNew("is_without_position", is_without_position)) resize();
+  const picture = $("#picture-map img");
+  load("picture map", picture_map, () => Object.assign(picture, { src: `/live/picture-map.jpg?${picture_map}`, hidden: false }).decode());
+}
+
+function showCutShort() {
+  showPhase(_("Cut short"), "bad", [_("cocoascout stopped during this watch. What was recorded until then is kept.")]);
+  for (const selector of ["#stop", "#push"]) reveal(selector, false);
+  reveal("#results", true);
+}
+
 function show(state) {
   const { phase, failure, problems, assumptions } = state;
   if (failure) showPhase(_("Stopped"), "bad", [failure]);
-  else if (phase === "ended") showPhase(_("Stopped"), "good", [_("The results and the recording are saved.")]);
+  else if (phase === "ended") showPhase(_("Stopped"), state.has_had_video ? "good" : "bad", [state.ending]);
   else if (phase === "stopping") showPhase(_("Saving…"), "warn", []);
   else showPhase(state.health.frames_per_s ? _("Live") : _("Waiting"), problems.length ? "warn" : "good", problems);
   $("#stop").hidden = phase !== "watching";
-  if ($("#results")) $("#results").hidden = phase !== "ended";
+  reveal("#results", phase === "ended" && state.has_had_video);
+  reveal("#again", phase === "ended" && !state.has_had_video);
+  reveal("#push", phase === "watching" && !state.health.frames_per_s);
+  showPictureMap(state);
   if (phase === "watching") showHealth(state);
   showAlerts(state);
   if (isNew("assumptions", assumptions)) $("#assumptions").replaceChildren(...assumptions.map((text) => element("li", {}, text)));
@@ -96,7 +118,7 @@ function show(state) {
   load("map", state.map, async () => {
     if (isNew("opened", true)) await drawLayers(await api("/live/layers?saved"));
     const layers = await api("/live/layers");
-    figure("#judged", `${number(layers.judged.properties.hectares, 2)} ha`);
+    figure("#judged", layers.sites.length ? `${number(layers.judged.properties.hectares, 2)} ha` : "–");
     await drawLayers(layers);
   });
 }
@@ -105,10 +127,11 @@ $("#sound").onchange = chime;
 $("#stop").onclick = () => $("dialog").showModal();
 $("dialog [value=stop]").onclick = () => api("/live/stop", { json: {} }).catch((error) => toast(error.message, { bad: true }));
 
-for (let phase; phase !== "ended"; await pause(POLL_MS)) {
+for (let phase; phase !== "ended" && phase !== "gone"; await pause(POLL_MS)) {
   try {
-    const state = await api("/live/state");
-    show(state);
+    const state = await api(`/live/state?watch=${$(".live").dataset.watch}`);
+    if (state.phase === "gone") showCutShort();
+    else show(state);
     ({ phase } = state);
   } catch (error) {
     showPhase(_("Waiting"), "bad", [error.message]);
