@@ -56,5 +56,7 @@ def crossing(outline: Shape) -> list[tuple[float, float]]:
     across, along = sorted((following - corner, previous - corner), key=np.linalg.norm)
     steps = np.arange(CROSSING_STOPS)[:, None]
     zigzag_m = corner + along * (steps + 0.5) / CROSSING_STOPS + across * np.where(steps % 2, 0.85, 0.15)
-    nearest_m = shapely.get_point(shapely.shortest_line(ground_m, shapely.points(zigzag_m)), 0)
-    return [(lon, lat) for lon, lat in frame.to_lonlat(shapely.get_coordinates(nearest_m)).round(8).tolist()]
+    stops_m = shapely.get_coordinates(shapely.shortest_line(ground_m, shapely.points(zigzag_m)))[::2]
+    if not outline_m.contains(middle_m := outline_m.centroid):  # a ring is walked round
+        stops_m = stops_m[np.argsort(np.arctan2(*(stops_m - middle_m.coords[0]).T))]
+    return [(lon, lat) for lon, lat in frame.to_lonlat(stops_m).round(8).tolist()]

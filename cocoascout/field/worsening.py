@@ -9,7 +9,7 @@ from cocoascout.core.evidence import Evidence
 from cocoascout.field.log.draft import Draft
 from cocoascout.field.log.events import Action, Origin
 from cocoascout.field.outbreaks import CROWN_M2
-from cocoascout.field.shapes import Shape, to_metres
+from cocoascout.field.shapes import Shape, cells_inside, to_metres
 from cocoascout.field.sites import is_in_region, site_of
 
 RIM_M = 3.0
@@ -31,8 +31,7 @@ class ScoredFlight:
             return None
         around_m = to_metres(site.frame, outline).buffer(within_m)
         window, part = site.grid.window(shapely.get_coordinates(around_m))
-        inside = shapely.contains_xy(around_m, *np.moveaxis(part.centres(), -1, 0))
-        scores = site.score[window][inside]
+        scores = site.score[window][cells_inside(part, around_m)]
         if not np.isfinite(scores).any():
             return None
         over = scores[scores >= self.threshold] - self.threshold

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import shapely
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.geo import Grid
-from cocoascout.field.shapes import Shape
+from cocoascout.field.shapes import Shape, cells_inside
 from cocoascout.mapping.compare.parallax import depth_m, wider_than
 
 CLEAR_STEP = 0.3
@@ -25,8 +24,7 @@ class ScoreShift:
     parallax_m: Array
 
     def within(self, shape_m: Shape) -> Array:
-        centres_m = self.grid.centres()
-        return np.asarray(shapely.contains_xy(shape_m, centres_m[..., 0], centres_m[..., 1]))
+        return cells_inside(self.grid, shape_m)
 
     def risen(self, marked_m: Shape, *, beyond_m: Shape) -> Array:
         return self._clearly_over(self.later, self.earlier, marked_m) & ~self.within(beyond_m)
