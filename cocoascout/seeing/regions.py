@@ -16,8 +16,8 @@ MOST_REGIONS, SMALLEST_REGION_PX = 32, 28
 FOLIAGE_GREEN = 0.36
 """The green chromatic coordinate. Water, roofs and roads are smooth in any picture, so only foliage shows a blur."""
 DARKEST_FOLIAGE = 18
-FEATURELESS = 1.25
-"""Detail, in levels. 99% of real foliage, lawns included, has over 1.6, and blurred by 1.4 m it has under 1."""
+FEATURELESS = 0.9
+"""Detail, in levels. Real green water and smooth fields have a little more. Foliage blurred by 1.4 m has 0.4 to 1."""
 SUNLIT = 60
 """Brightness, in levels. Below it, a brighter view of the same ground is worth a slant."""
 SHADE_COST, LENS_COST = 2.5, 2.0
