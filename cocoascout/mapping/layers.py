@@ -98,7 +98,7 @@ def _imagery(site: Site, share: float) -> dict[str, Any] | None:
         jpeg = as_jpeg(image, quality=72)
     box = site.grid.to_cells(grid.to_xy(np.array([(0, 0), (grid.columns, grid.rows)])))
     seen = Image.fromarray((site.cover != Cover.NOT_PHOTOGRAPHED).astype(np.uint8))
-    size = np.maximum(np.rint(box[1] - box[0]), 1).astype(int).tolist()
+    size = tuple(np.maximum(np.rint(box[1] - box[0]), 1).astype(int).tolist())
     mask = _png(seen.transform(size, Image.Transform.EXTENT, box.ravel().tolist()), np.array([[0] * 4, [255] * 4]))
     return {"url": data_url(jpeg), "mask": mask, "bounds": _corners(site.frame, grid)}
 
