@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from cocoascout.core.arrays import Rgb
 from cocoascout.core.errors import UserError
+from cocoascout.seeing.tone import Tone
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
@@ -40,6 +41,12 @@ def read_picture(path: Path) -> Rgb:
         raise UserError(
             "{file} is damaged, or is not a JPEG, PNG, TIFF, WebP or BMP picture. Copy it again.", file=path.name
         ) from error
+
+
+def read_frame(path: Path) -> Rgb:
+    """A picture from above, with its tones corrected as a survey will give it to the model."""
+    rgb = read_picture(path)
+    return Tone.of(rgb).corrected(rgb)
 
 
 def resized(rgb: Rgb, width_px: int, height_px: int) -> Rgb:

@@ -23,8 +23,8 @@ def spoilt_card(flown, folder, spoil):
     return folder
 
 
-def swinging_white_balance(rgb, rng):
-    return under("evening", rng.uniform(-0.5, 1))(rgb, rng)
+def evening_with_a_swinging_white_balance(rgb, rng):
+    return under("evening", 1 + rng.uniform(-0.5, 0.3))(rgb, rng)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def swinging_white_balance(rgb, rng):
         (under("flat"), "D-Log"),
         (under("cloud"), "clouds"),
         (under("vivid"), "vivid"),
-        (swinging_white_balance, "evening"),
+        (evening_with_a_swinging_white_balance, "evening"),
         (wet(), "lens"),
     ],
 )

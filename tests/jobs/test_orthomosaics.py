@@ -34,7 +34,7 @@ SPOTS = ((0, 5, 4), (-60, -12, 2))
 def farm(tmp_path_factory):
     """160 by 50 m in two tiles of Web Mercator, with a black hole of 20 by 16 m and a blue roof of 8 by 8 m."""
     folder = tmp_path_factory.mktemp("farm")
-    bands, profile = render(ground(*SPOTS), (160, 50), crs="EPSG:3857")
+    bands, profile = render(ground(*SPOTS, gap_share=0.04), (160, 50), crs="EPSG:3857")
     bands[:, 200:400, 1500:1750] = 0
     bands[2, 100:200, 300:400] = 220
     write_part(folder / "tiles" / "west.tif", bands, profile, slice(0, 1000))

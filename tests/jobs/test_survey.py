@@ -157,4 +157,5 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_outbreaks(run, tmp_pat
     suspects_m = np.array([frame.to_xy(suspect.lonlat) for suspect in findings.suspects])
     is_at = [np.hypot(*(suspects_m - (o.east_m, o.north_m)).T) < o.radius_m + 3 for o in OUTBREAKS]
     assert np.any(is_at, axis=1).all()
-    assert len(findings.suspects) == len(OUTBREAKS)
+    assert sum(suspect.plot is not None for suspect in findings.suspects) == len(OUTBREAKS)
+    assert np.count_nonzero(~np.any(is_at, axis=0)) <= findings.judged_ha

@@ -16,21 +16,27 @@ GREEN, RED = (60, 120, 50), (190, 90, 50)
 
 
 @cache
-def _leaves():
-    """With dark gaps between them. A picture with none is taken to be hazy."""
+def _leaves(gap_share):
     light = cv2.GaussianBlur(np.random.default_rng(0).uniform(0.3, 1.7, (512, 512)), (0, 0), 1)
-    return np.where(light < np.quantile(light, 0.04), 0.2, light)
+    return np.where(light < np.quantile(light, gap_share), 0.2, light)
 
 
-def ground(*spots):
-    """Colours at places in `FRAME`: leafy green, with a red disc for each east, north and radius."""
+def ground(*spots, gap_share=0):
+    """Colours at places in `FRAME`: leafy green, with a red disc for each east, north and radius.
+
+    With no dark gaps between its leaves, a survey takes it to be hazy.
+    """
 
     def colours(xy_m):
         column, row = np.moveaxis(np.floor(xy_m / 0.1).astype(int) % 512, -1, 0)
         is_red = np.zeros(row.shape, bool)
         for east_m, north_m, radius_m in spots:
             is_red |= np.hypot(xy_m[..., 0] - east_m, xy_m[..., 1] - north_m) < radius_m
-        return (np.where(is_red[..., None], RED, GREEN) * _leaves()[row, column, None]).clip(0, 255).astype(np.uint8)
+        return (
+            (np.where(is_red[..., None], RED, GREEN) * _leaves(gap_share)[row, column, None])
+            .clip(0, 255)
+            .astype(np.uint8)
+        )
 
     return colours
 

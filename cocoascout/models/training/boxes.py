@@ -10,7 +10,7 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.parallel import ordered_map
 from cocoascout.core.scoring import Box
 from cocoascout.models.detector import Detections, DetectorSettings, detect, overlap
-from cocoascout.models.pictures import read_picture
+from cocoascout.models.pictures import read_frame
 from cocoascout.models.runtime import Session
 from cocoascout.models.training.dataset import Dataset
 from cocoascout.models.training.metrics import Measured, with_intervals
@@ -45,7 +45,7 @@ def frames_of(data: Dataset, rows: Array) -> list[BoxedPicture]:
 
 def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[BoxedPicture]) -> list[Found]:
     network = Session(graph)
-    return list(ordered_map(lambda frame: (frame, detect(network, read_picture(frame.path), settings)), frames))
+    return list(ordered_map(lambda frame: (frame, detect(network, read_frame(frame.path), settings)), frames))
 
 
 def _hits(frame: BoxedPicture, found: Detections, label: int, by_centre: bool = False) -> tuple[Array, Array, int]:

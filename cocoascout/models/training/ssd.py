@@ -13,7 +13,7 @@ from cocoascout.core.errors import UserError
 from cocoascout.core.progress import Progress
 from cocoascout.models import detector, onnx_tools
 from cocoascout.models.detector import PADDED_TO_PX, SIZES, STRIDES_PX, DetectorSettings
-from cocoascout.models.pictures import read_picture, scaled
+from cocoascout.models.pictures import read_frame, scaled
 from cocoascout.models.training import torch_export
 from cocoascout.models.training.augment import turned
 from cocoascout.models.training.boxes import BoxedPicture
@@ -74,7 +74,7 @@ def turned_boxes(box_px: Array, side_px: int, turn: int) -> Array:
 def _crop(frame: BoxedPicture, side_px: int, defaults: Array, random: np.random.Generator) -> Batch:
     """A random square of a frame, with the class and the offsets that each default box should give."""
     zoom = MAX_ZOOM ** random.uniform(-1, 1)
-    rgb, frame = scaled(read_picture(frame.path), zoom), replace(frame, box_px=frame.box_px * zoom)
+    rgb, frame = scaled(read_frame(frame.path), zoom), replace(frame, box_px=frame.box_px * zoom)
     furthest = np.maximum(np.array(rgb.shape[1::-1]) - side_px, 0)
     corner = random.uniform(0, furthest)
     if len(frame.box_px) and random.random() < AROUND_A_BOX:

@@ -11,7 +11,7 @@ from cocoascout.core.arrays import Rgb
 from cocoascout.core.errors import UserError
 from cocoascout.core.scoring import Box
 from cocoascout.models.features import Preprocessing, prepared
-from cocoascout.models.pictures import read_picture, tile_at
+from cocoascout.models.pictures import read_frame, read_picture, tile_at
 from cocoascout.models.training.dataset import Dataset, LabelledPicture
 
 TILE_OVER_BOX = 1.5
@@ -21,7 +21,7 @@ TRIES_PER_TILE = 10
 @lru_cache(maxsize=4)
 def _frame(path: Path, sha256: str) -> Rgb:
     """A frame's boxes come one after another. The hash keeps a file that has changed from being read stale."""
-    return read_picture(path)
+    return read_frame(path)
 
 
 def tile_box(example: LabelledPicture, tile_px: int) -> Box | None:
