@@ -44,7 +44,7 @@ def part_graph(part: Part, size_px: int, int8: bool, progress: Progress) -> byte
 
 def _key(example: LabelledPicture, part: Part, settings: Preprocessing, view: object, int8: bool) -> bytes:
     assert example.picture
-    picture = (example.picture.sha256, example.box_px and (example.box_px, settings.tile_px), view)
+    picture = (example.picture.sha256, example.box_px and (example.box_px, settings.tile_px, "corrected"), view)
     run = (settings.size_px, settings.clahe_block_px, part.backbone, part.outputs, int8 and PREPARATION)
     return hashlib.sha256(repr((picture, run)).encode()).digest()
 
