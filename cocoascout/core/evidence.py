@@ -9,6 +9,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import Camera, Pose
+from cocoascout.core.days import day_of
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.i18n import Message
@@ -118,6 +119,11 @@ class Evidence:
     seconds: Mapping[str, float]
     picture: Callable[[View], Rgb]
     """A view's whole picture, smaller than the original: use `Camera.resized`."""
+
+    @property
+    def flown_on(self) -> str | None:
+        """The day, as in 2026-11-30."""
+        return None if self.flown_s is None else day_of(self.flown_s).isoformat()
 
     @property
     def views(self) -> list[View]:

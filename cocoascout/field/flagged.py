@@ -7,11 +7,10 @@ import numpy as np
 import shapely
 
 from cocoascout.core.arrays import Array
-from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence, Site
 from cocoascout.field.crown_cover import CROWN_FROM
 from cocoascout.field.ids import PREFIX_LENGTH, SAME_PLACE_M, new_id, prefix_of, recognise
-from cocoascout.field.log.events import DECIDING, Action, Origin
+from cocoascout.field.log.events import DECIDING, REJECTIONS, Action, Origin
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import SPECK_M2, find_outbreaks
@@ -42,7 +41,7 @@ def flagged_outlines(evidence: Evidence, record: FieldRecord, fixed: Mapping[str
 
 def felled_before(evidence: Evidence, record: FieldRecord) -> list[IssuedOrder]:
     """The orders whose felling this flight should show: it was entered in an earlier survey, or dated before it."""
-    flown = day_of(evidence.flown_s).isoformat() if record.carried and evidence.flown_s else ""
+    flown = (evidence.flown_on or "") if record.carried else ""
     return [
         order
         for order in record.orders.values()
@@ -54,7 +53,7 @@ def felled_before(evidence: Evidence, record: FieldRecord) -> list[IssuedOrder]:
 def _settled(record: FieldRecord, place: PlaceRecord, outline: Shape) -> list[_Settled]:
     """An outline that was a mistake must not go on hiding any."""
     if place.origin != Origin.MODEL:
-        shapes = [] if place.decision in (Action.REJECTED, Action.DISMISSED) else [outline]
+        shapes = [] if place.decision in REJECTIONS else [outline]
     else:
         models_own = [event.shown for event in place.events if event.action == Action.REDRAWN][:1]
         shapes = [outline, *models_own, *([place.verdict.shown] if place.verdict else [])]

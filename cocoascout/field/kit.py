@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.findings import Findings
 from cocoascout.field.log.draft import Draft
@@ -107,7 +106,7 @@ def list_stops(draft: Draft, evidence: Evidence, findings: Findings, options: Ki
 
 def _edge_is_unchecked(order: IssuedOrder, evidence: Evidence) -> bool:
     """Since the felling, and again after each later flight."""
-    flown = day_of(evidence.flown_s).isoformat() if evidence.flown_s else ""
+    flown = evidence.flown_on or ""
     return bool(
         order.felling and not order.is_cancelled and not order.was_inspected_since(max(flown, order.felling.day))
     )

@@ -10,7 +10,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.causes import cause_name
 from cocoascout.field.counts import Fit, fit
 from cocoascout.field.flagged import flagged_outlines
-from cocoascout.field.log.events import DECIDING, LEFT_OPEN, RULINGS, Action, Event, Origin, Outlined
+from cocoascout.field.log.events import DECIDING, LEFT_OPEN, REJECTIONS, RULINGS, Action, Event, Origin, Outlined
 from cocoascout.field.log.places import PlaceRecord
 from cocoascout.field.log.record import FieldRecord
 from cocoascout.field.outbreaks import Support, deepest_point, support
@@ -206,7 +206,7 @@ def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitte
 
 
 def _earlier_rejection(record: FieldRecord, place: PlaceRecord) -> Message | None:
-    rejections = [event for event in place.events if event.action in (Action.REJECTED, Action.DISMISSED)]
+    rejections = [event for event in place.events if event.action in REJECTIONS]
     rejections = [event for event in rejections if record.is_earlier(event) and event.id not in place.struck]
     is_worse = bool(place.standing_of([Action.WORSE]))
     if not rejections or not (is_worse or rejections[-1] in place.standing):

@@ -7,7 +7,7 @@ import shapely
 
 from cocoascout.core.evidence import Evidence
 from cocoascout.field.log.draft import Draft
-from cocoascout.field.log.events import Action, Origin
+from cocoascout.field.log.events import REJECTIONS, Action, Origin
 from cocoascout.field.outbreaks import CROWN_M2
 from cocoascout.field.shapes import Shape, cells_inside, to_metres
 from cocoascout.field.sites import is_in_region, site_of
@@ -43,8 +43,8 @@ def reopen_what_is_worse(
 ) -> None:
     """Of these places, if they were rejected after another flight. Areas are compared, so no offset hides growth."""
     for place in (draft.places[name] for name in sorted(ids & draft.places.keys())):
-        rejections = place.standing_of([Action.REJECTED, Action.DISMISSED])
-        is_rejected = place.origin == Origin.MODEL and place.decision in (Action.REJECTED, Action.DISMISSED)
+        rejections = place.standing_of(REJECTIONS)
+        is_rejected = place.origin == Origin.MODEL and place.decision in REJECTIONS
         if not is_rejected or any(event.made_in == draft.prefix for event in rejections):
             continue
         was, is_now = (flight.flagged(place.fixed_outline, margin_m + RIM_M) for flight in (before, now))

@@ -7,7 +7,6 @@ from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress, silent
 from cocoascout.mapping.compare.comparison import SurveyComparison, compare
 from cocoascout.mapping.compare.comparison_files import COMPARISON_FILE, FILES, MAP_FILE, comparison_files
-from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.mapping.order_audits import AUDITS_FILE, OrderAudit, audit_orders, audits_csv
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.written_files import WrittenFiles
@@ -32,8 +31,8 @@ def run_compare(
         raise UserError(
             "The first survey was flown on {before} and the second on {after}. Give the earlier one first or, if a "
             "camera's clock was wrong, add --ignore-dates.",
-            before=flown_on(earlier),
-            after=flown_on(later),
+            before=earlier.flown_on,
+            after=later.flown_on,
         )
     comparison = compare(earlier, was.findings, later, now.own_findings)
     orders = [order.version for order in was.findings.orders if not order.is_cancelled]

@@ -22,10 +22,10 @@ def check_shows_the_watch(evidence: Evidence, store: Store) -> None:
     pictures = AlertFolder(store.folder).whole_pictures
     if not pictures or not store.source() or store.evidence().sites:
         return
-    from cocoascout.stream.sightings import SPREAD, sure_match
+    from cocoascout.stream.sightings import spread_out, sure_match
 
     watched = [detect(from_jpeg(path.read_bytes())) for path in pictures[:MOST_COMPARED]]
-    views = (view for start in range(SPREAD) for view in evidence.views[start::SPREAD])
+    views = spread_out(evidence.views)
     if not any(sure_match(store.features(view.key), features) for view in views for features in watched):
         raise UserError(
             "No picture of {name} shows the ground of the live flight in {folder}. Give that flight's own card, or "

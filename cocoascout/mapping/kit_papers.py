@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from cocoascout.core.evidence import Evidence, Site
+from cocoascout.core.files import as_bytes
 from cocoascout.core.i18n import _
 from cocoascout.field.findings import Findings
 from cocoascout.field.form import SYMPTOMS
@@ -80,11 +81,9 @@ class Kit:
     def files(self) -> dict[str, bytes]:
         points = [point for number, stop in enumerate(self.stops, 1) for point in _waypoints(number, stop)]
         return {
-            "list.html": render("scouts.html", name=self.name, pages=self._pages).encode(errors="replace"),
-            "route.gpx": gpx(self.name, points, route=True).encode(errors="replace"),
-            "route.kml": route_kml(self.name, points, {stop.id: stop.outline for stop in self.stops}).encode(
-                errors="replace"
-            ),
+            "list.html": as_bytes(render("scouts.html", name=self.name, pages=self._pages)),
+            "route.gpx": as_bytes(gpx(self.name, points, route=True)),
+            "route.kml": as_bytes(route_kml(self.name, points, {stop.id: stop.outline for stop in self.stops})),
             FORM_FILE: xlsform(self.name, self.form_id, self.stops, self.orders),
             SHEET_FILE: _blank_sheet(self.stops),
         }

@@ -13,7 +13,7 @@ from cocoascout.mapping.compare.felling import Audit, plantable, sort_ground
 from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import Placed
 from cocoascout.mapping.compare.words import OUTCOMES
-from cocoascout.mapping.exports.data_files import as_csv, flown_on
+from cocoascout.mapping.exports.data_files import as_csv
 
 AUDITS_FILE = "order-audits.csv"
 SEAM_M = 0.1
@@ -56,7 +56,7 @@ def audit_orders(
         ground_m, replant_m = _within(kinds_m, zone_m), to_metres(frame, order.replant)
         ids = [outbreak.id for outbreak in order.outbreaks]
         audit = Audit(ids, zone_m, zone_m - replant_m, ground_m, plantable(replant_m, kinds_m, order.rules.cordon_m))
-        audits.append(OrderAudit(order, audit, flown_on(later), to_degrees(frame, ground_m[Ground.CLEARED])))
+        audits.append(OrderAudit(order, audit, later.flown_on, to_degrees(frame, ground_m[Ground.CLEARED])))
     return audits
 
 

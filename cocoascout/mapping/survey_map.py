@@ -12,7 +12,6 @@ from cocoascout.field.shapes import merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import WORK_KINDS, Kind, survey_ground
-from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.mapping.layers import corners_of, survey_layers
 from cocoascout.mapping.map_page import STATIC, build_page
 from cocoascout.mapping.suspect_pictures import data_url, pictures_of
@@ -29,7 +28,7 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
     pictures += [[]] * (len(findings.suspects) - len(pictures))
     data: dict[str, Any] = survey_layers(evidence, findings) | {
         "name": evidence.name,
-        "flown": flown_on(evidence),
+        "flown": evidence.flown_on,
         "model": evidence.model,
         "simulated": evidence.simulated,
         "closeups": evidence.closeups,

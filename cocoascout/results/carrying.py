@@ -22,7 +22,6 @@ from cocoascout.field.work.ledger import OrderKind
 from cocoascout.field.worsening import ScoredFlight, reopen_what_is_worse
 from cocoascout.mapping.compare.changes import EDGE_M
 from cocoascout.mapping.compare.register import GPS_ERROR_M, Placed, register
-from cocoascout.mapping.exports.data_files import flown_on
 from cocoascout.mapping.order_audits import audit_orders
 from cocoascout.results.folder_state import FolderState
 from cocoascout.results.totals import made_with
@@ -100,7 +99,7 @@ def _new_link(earlier: FolderState, now: Evidence, placed: Sequence[Placed], *, 
     return Carried(
         survey_id=before.survey_id,
         name=before.name,
-        flown=flown_on(before),
+        flown=before.flown_on,
         prefixes=sorted({prefix_of(before.survey_id), *earlier.record.earlier_margins_m} - {own_prefix}),
         into=own_prefix,
         basis=made_with(now),

@@ -59,7 +59,7 @@ def outputs_of(evidence: Evidence, record: FieldRecord, findings: Findings, surv
     drawings: dict[str, Drawing] = {
         MAP_FILE: lambda: survey_map(evidence, findings),
         SHARED_MAP_FILE: lambda: survey_map(*without_names(evidence, findings)),
-        "survey.gpkg": lambda: geopackage(findings, data_files.flown_on(evidence)),
+        "survey.gpkg": lambda: geopackage(findings, evidence.flown_on),
         "suspects.geojson": lambda: data_files.as_json(data_files.suspects_geojson(findings)),
         "zones.geojson": lambda: data_files.zones_geojson(findings.zones),
         "suspects.gpx": lambda: devices.gpx(evidence.name, standing),

@@ -63,11 +63,15 @@ class Regions:
         featureless = cv2.dilate(_broad(self.detail < FEATURELESS), BLOCK) > 0
         return np.asarray(featureless | (self.lens < LENS_CLARITY[0]))
 
+    def is_smeared_at(self, shares: Array) -> Array:
+        """For places as `at_shares` takes them."""
+        return at_shares(self.smeared, shares) > 0.5
+
     def unsmeared(self, scores: ScoreGrid, size_px: Sequence[int]) -> ScoreGrid:
         """Scores of a picture of this width and height, without those of its smeared regions."""
         (left, top, right, bottom), (rows, columns) = scores.box_px, scores.score.shape
         x_px, y_px = np.linspace(left, right, 2 * columns + 1)[1::2], np.linspace(top, bottom, 2 * rows + 1)[1::2]
-        is_smeared = at_shares(self.smeared, np.dstack(np.meshgrid(x_px, y_px)) / size_px) > 0.5
+        is_smeared = self.is_smeared_at(np.dstack(np.meshgrid(x_px, y_px)) / size_px)
         return replace(scores, score=np.where(is_smeared, np.nan, scores.score))
 
     @property

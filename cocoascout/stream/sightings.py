@@ -1,6 +1,6 @@
 """An outbreak that is known only by a picture of it, and is found again in other pictures by matching that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +29,7 @@ class Sighting:
     def ground_in(self, site: Site, features_of: FeaturesOf) -> Shape | None:
         """In the site's metres. None if none of its views shows it."""
         known = (view for view in site.views if self.seen_in.get(view.key))
-        untried = (view for start in range(SPREAD) for view in site.views[start::SPREAD])
+        untried = spread_out(site.views)
         first = next(known, None) or next((view for view in untried if self._outline_in(view, features_of)), None)
         if first is None:
             return None
@@ -54,6 +54,10 @@ class Sighting:
         corners_px = view.camera.from_shares(shapely.get_coordinates(shown))
         corners_m = to_ground(view.camera, view.pose, site.surface, corners_px)
         return shapely.multipoints(np.where(np.isnan(corners_m), view.pose.position_m[:2], corners_m)).convex_hull
+
+
+def spread_out(views: Sequence[View]) -> Iterator[View]:
+    return (view for start in range(SPREAD) for view in views[start::SPREAD])
 
 
 def sure_match(first: Features, second: Features) -> Matches | None:

@@ -149,7 +149,7 @@ def _appraise(
     if not view.fault:
         if regions:
             flaw = at_shares(regions.flaw, shares)
-            cover[at_shares(regions.smeared, shares) > 0.5] = Cover.SMEARED
+            cover[regions.is_smeared_at(shares)] = Cover.SMEARED
         too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
         cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
         cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE

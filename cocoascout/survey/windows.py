@@ -19,7 +19,6 @@ from cocoascout.core.i18n import Message
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic
 from cocoascout.missions.orthomosaics.warping import read_ground
 from cocoascout.seeing.check import Quality, check_picture
-from cocoascout.seeing.regions import at_shares
 from cocoascout.survey.choose import CELL_M, MAX_SITE_HA, MIN_SIDE_PX, Scale, hectares
 from cocoascout.survey.sample import SITE_GAP_M
 
@@ -111,7 +110,7 @@ def read_window(window: Window, frame: LocalFrame, scale: Scale) -> WindowPictur
     cover = np.full(shown.shape, quality.fault, np.uint8)
     if quality.regions and not quality.fault:
         shares = window.pixels.to_cells(window.own.centres()) / window.pixels.shape[::-1]
-        cover[at_shares(quality.regions.smeared, shares) > 0.5] = Cover.SMEARED
+        cover[quality.regions.is_smeared_at(shares)] = Cover.SMEARED
     cover[~shown] = Cover.NOT_PHOTOGRAPHED
     return WindowPicture(_filled(checked.rgb, is_shown, window.pixels.cell_m), cover, quality)
 

@@ -47,6 +47,8 @@ VISITS = (*VERDICTS, Action.UNSURE)
 LEFT_OPEN = (Action.UNSURE, Action.NOT_FOUND, Action.WORSE)
 RULINGS = (*VERDICTS, Action.REOPENED)
 DESK_DECISIONS = (Action.DISMISSED, Action.SENT, Action.UNDONE)
+REJECTIONS = (Action.REJECTED, Action.DISMISSED)
+"""On the ground, or at the desk."""
 DRAWINGS = (Action.REDRAWN, Action.ADDED)
 DECIDING = (*RULINGS, *LEFT_OPEN, *DESK_DECISIONS, *DRAWINGS)
 """These change a place's status or outline."""

@@ -70,9 +70,14 @@ class Verdict:
         return self.row.submission if self.row else ""
 
 
-def check_values(verdict: Verdict) -> None:
-    if len(verdict.note) + len(verdict.scout) + len(verdict.cause) > MAX_NOTE:
+def check_note(*texts: str) -> None:
+    """All that is typed in one entry counts towards the limit."""
+    if sum(map(len, texts)) > MAX_NOTE:
         raise UserError("The note is over {limit} characters. Shorten it.", limit=MAX_NOTE)
+
+
+def check_values(verdict: Verdict) -> None:
+    check_note(verdict.note, verdict.scout, verdict.cause)
     if verdict.trees is not None and not 0 <= verdict.trees <= MAX_TREES:
         raise UserError("The number of sick trees must be from 0 to {limit}.", limit=MAX_TREES)
     if verdict.trees == 0 and verdict.action == Action.CONFIRMED:

@@ -11,7 +11,7 @@ from cocoascout.field.log.draft import Draft
 from cocoascout.field.log.entries import LogEntry
 from cocoascout.field.log.events import SheetRow
 from cocoascout.field.log.receipt import Receipt, naming
-from cocoascout.field.log.verdicts import MAX_NOTE, MAX_TREES, Approval
+from cocoascout.field.log.verdicts import MAX_TREES, Approval, check_note
 from cocoascout.field.work.ledger import IssuedOrder, OrderKind, Step, WorkDone, replay_order
 
 DONE_ONCE = (Step.FELLED, Step.PAID, Step.REPLANTED)
@@ -120,8 +120,7 @@ class _Book:
 
 
 def _check_values(report: WorkReport) -> None:
-    if len(report.note) + len(report.by) > MAX_NOTE:
-        raise UserError("The note is over {limit} characters. Shorten it.", limit=MAX_NOTE)
+    check_note(report.note, report.by)
     if report.trees is not None and not 0 <= report.trees <= MAX_TREES:
         raise UserError("The number of trees must be from 0 to {limit}.", limit=MAX_TREES)
 

@@ -18,7 +18,7 @@ from cocoascout.mapping.compare.felling import Audit
 from cocoascout.mapping.compare.open_ground import Ground
 from cocoascout.mapping.compare.register import Placed
 from cocoascout.mapping.compare.words import GROUNDS, OUTCOMES, TRENDS, Term
-from cocoascout.mapping.exports.data_files import as_json, flown_on
+from cocoascout.mapping.exports.data_files import as_json
 from cocoascout.mapping.layers import corners_of, site_layers
 from cocoascout.mapping.map_page import STATIC, build_page
 from cocoascout.mapping.suspect_pictures import as_jpeg
@@ -87,7 +87,7 @@ def _ha(*shapes_m: Shape) -> float:
 def _side(survey: ComparedSurvey) -> dict[str, object]:
     evidence = survey.evidence
     return {name: getattr(evidence, name) for name in ("survey_id", "name", "model", "simulated")} | {
-        "flown": flown_on(evidence)
+        "flown": evidence.flown_on
     }
 
 

@@ -17,7 +17,6 @@ from cocoascout.field.rules import Rules
 from cocoascout.field.shapes import METRE_DEG, Shape, merged, polygons, traced
 from cocoascout.field.suspects import Status, Suspect, list_places
 from cocoascout.field.work.accounts import OrderAccount
-from cocoascout.mapping.exports.data_files import flown_on
 
 ROUGH_M = 0.9
 """Takes the steps out of an outline traced along cells."""
@@ -54,7 +53,7 @@ def flight_of(name: str, evidence: Evidence, record: FieldRecord, link: str | No
     photographed, judged = ground_of(evidence)
     return Flight(
         name=name,
-        flown=flown_on(evidence),
+        flown=evidence.flown_on,
         simulated=evidence.simulated,
         photographed=photographed,
         judged=judged,

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from cocoascout.core.days import day_of
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.tables import as_cell
 from cocoascout.field.findings import Findings, PlotAreas
@@ -50,17 +49,13 @@ def suspects_csv(findings: Findings) -> str:
     return as_csv(["id", "lat", "lon", *list(SUSPECT_COLUMNS)[1:]], rows)
 
 
-def flown_on(evidence: Evidence) -> str | None:
-    return None if evidence.flown_s is None else day_of(evidence.flown_s).isoformat()
-
-
 def summary(evidence: Evidence, findings: Findings) -> dict[str, Any]:
     visited = [spot for spot in findings.spots if spot.status != Status.SUSPECTED]
     return {
         "version": SUMMARY_VERSION,
         "survey_id": evidence.survey_id,
         "name": evidence.name,
-        "flown": flown_on(evidence),
+        "flown": evidence.flown_on,
         "simulated": evidence.simulated,
         "model": evidence.model,
         "rules": findings.rules.figures() | {"threshold": findings.threshold},

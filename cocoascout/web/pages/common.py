@@ -108,6 +108,10 @@ def typed_count(field: str) -> int | None:
     return int(text) if text else None
 
 
+def typed_list(field: str) -> list[str]:
+    return [part.strip() for part in request.form.get(field, "").split(";") if part.strip()]
+
+
 def typed_day(field: str) -> str | None:
     try:
         return parse_day(text).isoformat() if (text := request.form.get(field, "").strip()) else None

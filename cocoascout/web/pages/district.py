@@ -13,12 +13,18 @@ from cocoascout.mapping.district.report import report_page
 from cocoascout.mapping.exports.work_tables import WORK_TABLES, visits_due, work_table
 from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers
 from cocoascout.readers.rules_file import read_rules
-from cocoascout.results import kit_folder
 from cocoascout.results.district import papers
 from cocoascout.results.outputs import SHARED_MAP_FILE
 from cocoascout.web.district import LibraryDistrict
 from cocoascout.web.pages.common import address, attachment, done, framed_map, library, printable, sent
-from cocoascout.web.pages.field_forms import acknowledged, import_sent_sheet, kit_download, kit_facts, make_sent_kit
+from cocoascout.web.pages.field_forms import (
+    acknowledged,
+    import_sent_sheet,
+    kit_download,
+    kit_facts,
+    make_sent_kit,
+    orders_issued,
+)
 
 pages = Blueprint("district", __name__, url_prefix="/district")
 
@@ -84,8 +90,7 @@ def orders() -> str:
 def issue() -> Response:
     folder = LibraryDistrict(library())
     folder.issue_orders()
-    said = [str(notice) for notice in folder.notices if notice != kit_folder.OUT_OF_DATE]
-    return done("\n".join([_("The orders are issued."), *said]), is_warning=bool(said))
+    return orders_issued(folder)
 
 
 @pages.post("/rules")

@@ -1,4 +1,4 @@
-"""The kit and the sheet, which a survey's page and the district's both offer."""
+"""The kit, the sheet and the orders, which a survey's page and the district's both offer."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from cocoascout.mapping.exports.xlsform import FORM_FILE
 from cocoascout.results import kit_folder
 from cocoascout.results.folder import ResultsFolder
 from cocoascout.results.written_files import WrittenFiles
-from cocoascout.web.pages.common import done, download, printable, sent, typed_count
+from cocoascout.web.pages.common import done, download, printable, sent, typed_count, typed_list
 
 
 def kit_facts(written: WrittenFiles, *, is_out_of_date: bool) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def kit_facts(written: WrittenFiles, *, is_out_of_date: bool) -> dict[str, Any]:
 
 
 def make_sent_kit(folder: Folder) -> Response:
-    where = [condition for condition in request.form.get("where", "").split(";") if condition.strip()]
+    where = typed_list("where")
     make_kit(folder, KitOptions(typed_count("spots") or 0, "only_sent" in request.form), Selection(where=where))
     return done(_("The kit is ready."))
 
@@ -54,3 +54,8 @@ def acknowledged(receipt: Receipt, folder: Folder, go: str = "") -> Response:
     of_orders = folder.findings.order_notices if isinstance(folder, ResultsFolder) else []
     said = "\n".join(map(str, (*receipt.messages(), *of_orders)))
     return done(said, go, is_warning=bool(receipt.warnings or receipt.new_ids or of_orders))
+
+
+def orders_issued(folder: Folder) -> Response:
+    said = [str(notice) for notice in folder.notices if notice != kit_folder.OUT_OF_DATE]
+    return done("\n".join([_("The orders are issued."), *said]), is_warning=bool(said))

@@ -21,6 +21,7 @@ from cocoascout.web.pages.common import (
     library,
     models,
     sent,
+    typed_list,
     typed_number,
 )
 
@@ -49,8 +50,7 @@ def plan() -> Response:
     numbers: dict[str, Any] = {name: value for name in TYPED_OPTIONS if (value := typed_number(name)) is not None}
     camera = f"{form.get('camera', '')} {form.get('other_camera', '')}".strip() or None
     options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, **numbers)
-    only = [name.strip() for name in form.get("only", "").split(";") if name.strip()]
-    selection = Selection(only, [condition for condition in form.get("where", "").split(";") if condition.strip()])
+    selection = Selection(typed_list("only"), typed_list("where"))
     with sent("plots") as plots, _outputs().new() as output:
         source = folder_at(form["survey"]).path if form.get("survey") else plots or library().register_file
         if source is None or form.get("format") not in FORMATS:

@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, abort, render_template, request
 
 from cocoascout.core.errors import UserError
+from cocoascout.core.files import as_bytes
 from cocoascout.core.i18n import _
 from cocoascout.field.form import STATE_NAMES, STEPS
 from cocoascout.field.orders import orders_to_print
@@ -14,7 +15,6 @@ from cocoascout.mapping.compare.words import OUTCOMES
 from cocoascout.mapping.order_sheets import CORNERS_FILE, Papers
 from cocoascout.mapping.paper import money
 from cocoascout.readers.verdict_sheets import VerdictSheet
-from cocoascout.results import kit_folder
 from cocoascout.results.store import DamagedSurveyError
 from cocoascout.web.open_survey import OpenSurvey
 from cocoascout.web.pages.common import (
@@ -28,7 +28,7 @@ from cocoascout.web.pages.common import (
     typed_count,
     typed_day,
 )
-from cocoascout.web.pages.field_forms import acknowledged
+from cocoascout.web.pages.field_forms import acknowledged, orders_issued
 
 pages = Blueprint("orders", __name__)
 pages.add_app_template_filter(money)
@@ -55,19 +55,18 @@ def orders(entry_id: str) -> str:
 def issue(entry_id: str) -> Response:
     with changing_at(entry_id) as folder:
         folder.issue_orders()
-    said = [str(notice) for notice in folder.notices if notice != kit_folder.OUT_OF_DATE]
-    return done("\n".join([_("The orders are issued."), *said]), is_warning=bool(said))
+    return orders_issued(folder)
 
 
 @pages.get("/surveys/<entry_id>/orders/sheets")
 def sheets(entry_id: str) -> Response:
-    return printable(_papers(_survey(entry_id)).page.encode(errors="replace"))
+    return printable(as_bytes(_papers(_survey(entry_id)).page))
 
 
 @pages.get("/surveys/<entry_id>/orders/corners")
 def corners(entry_id: str) -> Response:
     survey = _survey(entry_id)
-    return attachment(_papers(survey).gpx.encode(errors="replace"), f"{survey.entry.name} {CORNERS_FILE}")
+    return attachment(as_bytes(_papers(survey).gpx), f"{survey.entry.name} {CORNERS_FILE}")
 
 
 @pages.get("/surveys/<entry_id>/order/<number>")
@@ -87,7 +86,7 @@ def sheet(entry_id: str, number: str) -> Response:
     if not _has_paper(survey, issued):
         abort(404)
     papers = Papers(survey.evidence.name).add(survey.evidence, survey.findings, [issued.order])
-    return printable(papers.page.encode(errors="replace"))
+    return printable(as_bytes(papers.page))
 
 
 @pages.post("/surveys/<entry_id>/order/<number>")
