@@ -76,3 +76,9 @@ def test_one_register_serves_every_survey_and_a_plots_page_tells_its_story(clien
     assert not re.search("Aya|Kononfla|Guessan|Same name", client.get("/district/files/map-to-share.html").text)
     made = client.post("/plan", data={"format": ".plan", "only": "Far"}).json["go"]
     assert "mission-Far.plan" in client.get(made).text
+
+
+def test_a_plot_that_was_seen_only_in_part_says_so_in_the_list(client, fly, register):
+    client.post("/district/plots", data=register)
+    fly("Half of it", flight([], centre_m=(50, 0)))
+    assert re.findall(r"([\d.]+) ha unseen", client.get("/district/plots").text) == ["0.32"]
