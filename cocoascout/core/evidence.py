@@ -12,6 +12,7 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.days import day_of
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.heights import Heights
 from cocoascout.core.i18n import Message
 from cocoascout.core.surface import Surface
 
@@ -93,6 +94,8 @@ class Site:
     mosaic: Mosaic | None
     crown: Array | None = None
     """From 0 to 1: how surely a cell is a tree's crown, sound or not; NaN as `score`. None if the model cannot tell."""
+    heights: Heights | None = None
+    """None if they could not be measured."""
 
     @property
     def track_m(self) -> Array:

@@ -26,8 +26,8 @@ from cocoascout.results.stored_work import Layout, Picture, Source
 from cocoascout.seeing.check import Quality
 
 FILE = "survey.sqlite"
-VERSION = 3
-"""Versions 2 and 3 only add optional values and reasons for unseen ground. So an older file is read as it is."""
+VERSION = 4
+"""Versions 2 to 4 only add optional values and reasons for unseen ground. So an older file is read as it is."""
 COMMIT_EVERY_S = 0.5
 SCHEMA = f"""
 PRAGMA page_size = 16384;

@@ -13,6 +13,7 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.evidence import Cover, Evidence, Mosaic, Site, View
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
+from cocoascout.core.heights import Heights
 from cocoascout.core.i18n import Message
 from cocoascout.core.matching import Features
 from cocoascout.core.surface import Surface
@@ -88,11 +89,13 @@ def source(data: Mapping[str, Any]) -> Source:
 def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
     data = geometry_json(site) | {"grid": asdict(site.grid), "mosaic": site.mosaic and asdict(site.mosaic.grid)}
     rasters = {name: getattr(site, name) for name in ("score", "votes", "error_m", "cover", "crown")}
-    arrays = pack(up_m=site.surface.up_m, **rasters)
+    arrays = pack(up_m=site.surface.up_m, **rasters, **vars(site.heights) if site.heights else {})
     return json.dumps(data), arrays, site.mosaic.jpeg if site.mosaic else None
 
 
 def site(text: str, blob: bytes, jpeg: bytes | None) -> Site:
     data, arrays = json.loads(text), unpack(blob)
     mosaic = Mosaic(Grid(**data["mosaic"]), jpeg) if jpeg else None
-    return Site(**geometry(data, arrays.pop("up_m")), grid=Grid(**data["grid"]), mosaic=mosaic, **arrays)
+    heights = Heights(*(arrays.pop(field.name) for field in fields(Heights))) if "top_m" in arrays else None
+    placed = geometry(data, arrays.pop("up_m"))
+    return Site(**placed, grid=Grid(**data["grid"]), mosaic=mosaic, heights=heights, **arrays)
