@@ -14,6 +14,9 @@ import pycolmap
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Site
+from cocoascout.core.progress import silent
+from cocoascout.missions.card import read_card
+from cocoascout.missions.options import CardOptions
 
 LONG_SIDE_PX, FEATURES, NEIGHBOURS = 1600, 4096, 12
 """Less than its defaults, which would take several times as long."""
@@ -33,11 +36,21 @@ def reconstruct(photos: Path, out: Path) -> None:
     database, started_s = out / "database.db", time.perf_counter()
     extraction = pycolmap.FeatureExtractionOptions(max_image_size=LONG_SIDE_PX)
     extraction.sift.max_num_features = FEATURES
-    pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE, extraction_options=extraction)
+    lens = pycolmap.ImageReaderOptions(camera_model="RADIAL", camera_params=_tagged_lens(photos))
+    single = pycolmap.CameraMode.SINGLE
+    pycolmap.extract_features(database, photos, camera_mode=single, reader_options=lens, extraction_options=extraction)
     pycolmap.match_spatial(database, pairing_options=pycolmap.SpatialPairingOptions(max_num_neighbors=NEIGHBOURS))
-    models = pycolmap.incremental_mapping(database, photos, out / "models")
+    # A vertical flight cannot tell the focal length from the height. Left free, it grew by a fifth on a real one.
+    mapping = pycolmap.IncrementalPipelineOptions(ba_refine_focal_length=False)
+    models = pycolmap.incremental_mapping(database, photos, out / "models", mapping)
     max(models.values(), key=lambda model: model.num_reg_images()).write(out)
     (out / "seconds.json").write_text(json.dumps(time.perf_counter() - started_s))
+
+
+def _tagged_lens(photos: Path) -> str:
+    with read_card(photos, CardOptions(), silent) as card:
+        camera = card.frames[0].camera
+    return f"{camera.focal_px},{camera.width_px / 2},{camera.height_px / 2},0,0"
 
 
 def fitted_to(site: Site, out: Path) -> Reference:
