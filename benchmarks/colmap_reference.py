@@ -41,7 +41,7 @@ def reconstruct(photos: Path, out: Path) -> None:
     pycolmap.extract_features(database, photos, camera_mode=single, reader_options=lens, extraction_options=extraction)
     pycolmap.match_spatial(database, pairing_options=pycolmap.SpatialPairingOptions(max_num_neighbors=NEIGHBOURS))
     # A vertical flight cannot tell the focal length from the height. Left free, it grew by a fifth on a real one.
-    mapping = pycolmap.IncrementalPipelineOptions(ba_refine_focal_length=False)
+    mapping = pycolmap.IncrementalPipelineOptions(ba_refine_focal_length=False, use_prior_position=True)
     models = pycolmap.incremental_mapping(database, photos, out / "models", mapping)
     max(models.values(), key=lambda model: model.num_reg_images()).write(out)
     (out / "seconds.json").write_text(json.dumps(time.perf_counter() - started_s))
