@@ -1,5 +1,6 @@
 """What a survey needs from a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,5 +31,12 @@ class CanopyScorer(Protocol):
 
         The rest of the frame is context, and costs little. The box returned holds the one asked for. Calls come from
         several threads at once, so each uses one core.
+        """
+        ...
+
+    def score_boxes(self, rgb: Rgb, boxes_px: Sequence[Box], wanted_px: Array) -> list[ScoreGrid]:
+        """A grid for each box of one frame, to be read only at the pixels `wanted_px`, of shape (n, 2).
+
+        Knowing them all at once, a model can share its work between boxes, and spare it on the rest of each.
         """
         ...

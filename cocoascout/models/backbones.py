@@ -11,10 +11,13 @@ Only the layers that lead to the outputs asked for are loaded and run.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import onnxruntime
 
 from cocoascout.core.files import replacing
@@ -24,7 +27,7 @@ from cocoascout.models.weights import Weights, cache_folder, check_weights, get_
 
 GRAPHS = Path(__file__).with_name("graphs")
 PREPARATION = 2
-"""Raise it when `onnx_tools` would make another graph from the same weights."""
+"""Raise it when `onnx_tools` or `quick_vit` would make another graph from the same weights."""
 
 BACKBONES = {
     "mobilenetv3": Weights(
@@ -51,23 +54,52 @@ BACKBONES = {
 
 
 def backbone_graph(name: str, outputs: Sequence[str], int8: bool = False, progress: Progress = silent) -> Path | bytes:
-    """The graph with its weights in. It is kept in the cache, since making it takes far longer than loading it."""
+    """The graph with its weights in."""
     if name not in BACKBONES:
         raise ValueError(f"unknown backbone {name!r}")
-    weights = get_weights(BACKBONES[name], progress)
     empty = (GRAPHS / f"{name}.onnx.xz").read_bytes()
+
+    def prepare(weights: Path) -> bytes:
+        from cocoascout.models import onnx_tools
+
+        graph = onnx_tools.filled(empty, weights, outputs)
+        return onnx_tools.quantised(graph) if int8 else graph
+
+    return _prepared(name, (empty, tuple(outputs), int8), prepare, progress)
+
+
+def open_backbone(
+    name: str, outputs: Sequence[str] = ("pooled",), int8: bool = False, threads: int = 1, progress: Progress = silent
+) -> Session:
+    """A session that returns these outputs, in order. `int8` takes a quarter of the room, and little less time."""
+    return _opened(lambda: backbone_graph(name, outputs, int8, progress), threads)
+
+
+def open_quick_vit(name: str, side_tokens: int, progress: Progress = silent) -> Session:
+    """A DINOv2's last map, for one square picture of one size at a time, as fast as a CPU can: see `quick_vit`."""
+
+    def opened(recipe: object, prepare: Callable[[Path], bytes]) -> Session:
+        return _opened(lambda: _prepared(name, recipe, prepare, progress), threads=1)
+
+    def builders() -> ModuleType:
+        return import_module("cocoascout.models.quick_vit")  # it loads onnx, which a full cache spares
+
+    brightest = np.full((1, 64), 255, np.uint8)
+    (total,) = opened("overflow", lambda _: builders().overflow_probe())(brightest)
+    signed = bool(total.item() == 127 * brightest.sum())
+    return opened(("quick", side_tokens, signed), lambda path: builders().quick_vit(path, side_tokens, signed=signed))
+
+
+def _prepared(name: str, recipe: object, prepare: Callable[[Path], bytes], progress: Progress) -> Path | bytes:
+    """A graph is kept in the cache, since making it takes far longer than loading it."""
+    weights = get_weights(BACKBONES[name], progress)
     status = weights.stat()
-    recipe = (PREPARATION, onnxruntime.__version__, tuple(outputs), int8, status.st_size, status.st_mtime_ns)
-    key = hashlib.sha256(empty + repr(recipe).encode()).hexdigest()[:16]
-    path = cache_folder() / "graphs" / f"{name}-{key}.onnx"
+    basis = (PREPARATION, onnxruntime.__version__, recipe, status.st_size, status.st_mtime_ns)
+    path = cache_folder() / "graphs" / f"{name}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:16]}.onnx"
     if path.is_file():
         return path
-
-    from cocoascout.models import onnx_tools
-
     check_weights(BACKBONES[name], weights)
-    graph = onnx_tools.filled(empty, weights, outputs)
-    graph = onnx_tools.quantised(graph) if int8 else graph
+    graph = prepare(weights)
     with suppress(OSError):  # a full or read-only cache costs only time
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as scratch:
@@ -75,15 +107,12 @@ def backbone_graph(name: str, outputs: Sequence[str], int8: bool = False, progre
     return graph
 
 
-def open_backbone(
-    name: str, outputs: Sequence[str] = ("pooled",), int8: bool = False, threads: int = 1, progress: Progress = silent
-) -> Session:
-    """A session that returns these outputs, in order. `int8` takes a quarter of the room, and little less time."""
-    graph = backbone_graph(name, outputs, int8, progress)
+def _opened(get_graph: Callable[[], Path | bytes], threads: int) -> Session:
+    graph = get_graph()
     try:
         return Session(graph, threads)
     except ValueError:
         if isinstance(graph, bytes):
             raise
         graph.unlink()  # a power cut can leave the cached copy cut short
-        return Session(backbone_graph(name, outputs, int8, progress), threads)
+        return Session(get_graph(), threads)

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,9 @@ class OverheadModel(Model, ABC):
 
     @abstractmethod
     def score_grid(self, rgb: Rgb, box_px: Box | None = None) -> ScoreGrid: ...
+
+    def score_boxes(self, rgb: Rgb, boxes_px: Sequence[Box], wanted_px: Array) -> list[ScoreGrid]:
+        return [self.score_grid(rgb, box_px) for box_px in boxes_px]
 
 
 class CloseupModel(Model, ABC):

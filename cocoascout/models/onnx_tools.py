@@ -4,6 +4,7 @@ import lzma
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,6 +21,24 @@ WEIGHT_PREFIX = "net."
 QUANTISED_FROM = 4096
 """Smaller weights save little room, and hold the layers that rounding hurts most."""
 BLOCK = 64
+
+
+class Nodes:
+    """An ONNX graph being built."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.tensors: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | Array | float, **attributes: Any) -> str:
+        """Inputs are names of earlier results, or numbers, which become 32-bit floats. Returns the result's name."""
+        names = [value if isinstance(value, str) else self.constant(np.asarray(value, np.float32)) for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
+        return f"n{len(self.nodes) - 1}"
+
+    def constant(self, values: Array) -> str:
+        self.tensors.append(numpy_helper.from_array(values, f"t{len(self.tensors)}"))
+        return self.tensors[-1].name
 
 
 def require_agreement(original: Array, exported: Array, tolerance: float = 1e-3) -> None:
@@ -91,7 +110,7 @@ def quantised(graph: bytes) -> bytes:
             continue
         for name in node.input:
             if name in large and f"{name}.int8" not in added:
-                added[f"{name}.int8"], added[f"{name}.step"] = _rounded(large[name], tuple(range(1, large[name].ndim)))
+                added[f"{name}.int8"], added[f"{name}.step"] = rounded(large[name], tuple(range(1, large[name].ndim)))
                 nodes.append(helper.make_node("Cast", [f"{name}.int8"], [f"{name}.wide"], to=onnx.TensorProto.FLOAT))
                 nodes.append(helper.make_node("Mul", [f"{name}.wide", f"{name}.step"], [name]))
         nodes.append(node)
@@ -106,14 +125,15 @@ def quantised(graph: bytes) -> bytes:
     return bytes(small.SerializeToString())
 
 
-def _rounded(weights: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
+def rounded(weights: Array, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """Levels in 8 bits, and the step from one to the next, which is shared along these axes."""
     step = np.maximum(np.abs(weights).max(axes, keepdims=True), np.float32(1e-20)) / np.float32(127)
     return np.rint(weights / step).astype(np.int8), step
 
 
 def _product_in_8_bits(node: onnx.NodeProto, weights: Array, added: dict[str, Array]) -> onnx.NodeProto:
     inputs, outputs = weights.shape
-    levels, step = _rounded(np.pad(weights.T, ((0, 0), (0, -inputs % BLOCK))).reshape(outputs, -1, BLOCK), (2,))
+    levels, step = rounded(np.pad(weights.T, ((0, 0), (0, -inputs % BLOCK))).reshape(outputs, -1, BLOCK), (2,))
     names = [f"{node.input[1]}.blocks", f"{node.input[1]}.block_steps"]
     added[names[0]], added[names[1]] = (levels.astype(np.int16) + 128).astype(np.uint8), step[..., 0]
     return helper.make_node(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import cv2
@@ -61,6 +60,8 @@ class _Question:
     answers: dict[Box, ScoreGrid | None]
     """Boxes that hold the entries, with the scores that are known already."""
     jpeg: bytes = b""
+    stored_as: str = ""
+    """With its box, the name of an answer. It holds only for these entries."""
 
 
 def score(
@@ -79,7 +80,7 @@ def score(
     """
     ballots = Ballots.blank(choice)
 
-    def question(index: int, wanted: Array) -> _Question:
+    def question(index: int, wanted: Array, rank: int) -> _Question:
         view, window = choice.views[index], choice.windows[index]
         entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
         size_px = view.camera.size_px if made_already else size_at_scale_px(view, surface, judge.scale)
@@ -87,33 +88,37 @@ def score(
         if made_already:
             whole = 0, 0, view.camera.width_px, view.camera.height_px
             return _Question(index, entries, xy_px, {whole: made_already(index)})
-        answers = {box: store.observation(run, f"{view.key} {box}") for box in boxes_around(xy_px[entries.any(0)])}
-        return _Question(index, entries, xy_px, answers, store.jpeg(view.key))
+        stored_as = f"{view.key} {rank}"
+        answers = {box: store.observation(run, f"{stored_as} {box}") for box in boxes_around(xy_px[entries.any(0)])}
+        return _Question(index, entries, xy_px, answers, store.jpeg(view.key), stored_as)
 
     def answer(asked: _Question) -> dict[str, ScoreGrid]:
         view, window = choice.views[asked.index], choice.windows[asked.index]
-        picture = cache(lambda: at_scale(from_jpeg(asked.jpeg), view, surface, judge.scale))
-        (x, y), fresh = np.moveaxis(asked.xy_px, -1, 0), {}
-        for box, scores in asked.answers.items():
-            if scores is None:
-                scores = fresh[f"{view.key} {box}"] = judge.model.score_grid(picture(), box)
+        known = [scores for scores in asked.answers.values() if scores]
+        fresh = {}
+        if len(known) < len(asked.answers):
+            picture = at_scale(from_jpeg(asked.jpeg), view, surface, judge.scale)
+            known = judge.model.score_boxes(picture, list(asked.answers), asked.xy_px[asked.entries.any(0)])
+            fresh = {f"{asked.stored_as} {box}": scores for box, scores in zip(asked.answers, known)}
+        x, y = np.moveaxis(asked.xy_px, -1, 0)
+        for box, scores in zip(asked.answers, known):
             inside = (x >= box[0]) & (y >= box[1]) & (x < box[2]) & (y < box[3])
             ballots.cast(scores, window, asked.xy_px, asked.entries & inside)
         return fresh
 
-    def ask(wanted: Array, step: Message) -> None:
+    def ask(wanted: Array, step: Message, rank: int) -> None:
         wanted = wanted & (choice.cover == Cover.JUDGED)
         views = np.unique(choice.ranked[wanted]).tolist()
-        for done, fresh in enumerate(ordered_map(answer, (question(index, wanted) for index in views)), 1):
+        for done, fresh in enumerate(ordered_map(answer, (question(index, wanted, rank) for index in views)), 1):
             for key, scores in fresh.items():
                 store.add_observation(run, key, scores)
             progress(step, done, len(views))
         store.commit()
 
     is_best = (np.arange(len(choice.ranked)) == 0)[:, None, None]
-    ask(is_best, Message("Scoring the canopy"))
+    ask(is_best, Message("Scoring the canopy"), 0)
     is_surely_sound = ballots.score[0] < DOUBT * judge.threshold
     is_doubtful = (choice.cover[0] == Cover.JUDGED) & ~is_surely_sound
     is_near_doubt = cv2.dilate(is_doubtful.astype(np.uint8), NEARBY) > 0
-    ask(~is_best & is_near_doubt, Message("Checking doubtful ground in other views"))
+    ask(~is_best & is_near_doubt, Message("Checking doubtful ground in other views"), 1)
     return ballots

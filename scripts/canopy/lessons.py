@@ -93,7 +93,7 @@ def posed(example: Example, rng: Rng) -> tuple[CellFrame, Array, Cells]:
 class Teacher:
     def __init__(self, examples: Examples) -> None:
         self._recipes = examples.recipes
-        self._describe_cells, self._describe_window = CellDescriber(), WindowDescriber()
+        self._describe_cells, self._describe_window = CellDescriber(), WindowDescriber(exact=True)
 
     def lesson(self, recipe: str, number: int) -> Lessons:
         """Some cells of one window, always the same for the same arguments."""

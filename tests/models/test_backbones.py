@@ -9,8 +9,11 @@ import pytest
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.progress import silent
-from cocoascout.models.backbones import BACKBONES, GRAPHS, backbone_graph, open_backbone
-from cocoascout.models.weights import fetch_weights
+from cocoascout.models.backbones import BACKBONES, GRAPHS, backbone_graph, open_backbone, open_quick_vit
+from cocoascout.models.quick_vit import quick_vit
+from cocoascout.models.runtime import Session
+from cocoascout.models.weights import fetch_weights, find_weights
+from tests.models.canopy.pictures import picture
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -96,3 +99,20 @@ def test_doctor_names_the_provider_and_runs_each_model(run):
     checks = {check["check"]: check for check in json.loads(run("doctor", "--json").stdout)}
     assert "ExecutionProvider" in checks["provider"]["detail"]
     assert checks["closeup"]["state"] == "ok"
+
+
+@pytest.fixture(scope="module")
+def leaves():
+    return picture(1)[0][None, 100:296, 100:296].copy()
+
+
+def test_the_quick_vit_sees_what_the_exact_one_does(leaves):
+    """Plain rounding to 8 bits is off by 13% on real canopy, and turning the picture over by 67%."""
+    (exact,), (quick,) = open_backbone("dinov2_small", ["map11"])(leaves), open_quick_vit("dinov2_small", 14)(leaves)
+    assert quick.shape == exact.shape
+    assert np.linalg.norm(quick - exact) < 0.1 * np.linalg.norm(exact)
+
+
+def test_unsigned_weights_give_what_this_processors_own_choice_does(leaves):
+    unsigned = Session(quick_vit(find_weights(BACKBONES["dinov2_small"]), 14, signed=False))
+    assert unsigned(leaves)[0] == pytest.approx(open_quick_vit("dinov2_small", 14)(leaves)[0], abs=1e-3)

@@ -4,7 +4,7 @@ Cells and CLAHE's blocks are laid from the frame's corner, so a cell's features 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -14,11 +14,21 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.progress import Progress, silent
 from cocoascout.core.scoring import Box
 from cocoascout.models.backbones import open_backbone
-from cocoascout.models.canopy.colour import CELL_PX, Cells, Surroundings, around, colour_features, survey_frame
+from cocoascout.models.canopy.colour import (
+    CELL_PX,
+    COLOUR_FEATURES,
+    Cells,
+    Surroundings,
+    around,
+    colour_features,
+    survey_frame,
+)
 from cocoascout.models.enhance import clahe
 
 CNN, CNN_OUTPUTS = "mobilenetv4", ("map2", "map3")
 CNN_FEATURES = 64 + 96
+GLANCED_FEATURES = COLOUR_FEATURES + CNN_FEATURES
+"""The features that the screen has."""
 CLAHE_CELLS = 8
 CLAHE_PX = CLAHE_CELLS * CELL_PX
 HALO_CELLS = 3
@@ -56,13 +66,18 @@ class CellFrame:
         columns = slice(left // CELL_PX, math.ceil(right / CELL_PX))
         return overlap((rows, columns), self.shown)
 
+    def holding(self, xy_px: Array) -> Array:
+        """For each of the frame's cells, whether it holds one of these pixels."""
+        columns, rows = (xy_px // CELL_PX).astype(int).T
+        is_held = np.zeros(self.is_blank.shape, bool)
+        is_held[rows, columns] = True
+        return is_held
+
     def cells_at(self, xy_px: Array) -> tuple[Cells, Array]:
         """The least box of cells that holds some pixels, and which of its cells do."""
         columns, rows = (xy_px // CELL_PX).astype(int).T
         cells = slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
-        is_held = np.zeros(shape_of(cells), bool)
-        is_held[rows - rows.min(), columns - columns.min()] = True
-        return cells, is_held
+        return cells, self.holding(xy_px)[cells]
 
     def grown(self, cells: Cells, by: int, step: int = 1) -> Cells:
         """More cells on every side, out to a multiple of `step`, as far as the frame goes."""
@@ -89,6 +104,15 @@ def offset(inner: Cells, outer: Cells) -> Cells:
 def overlap(first: Cells, second: Cells) -> Cells:
     rows, columns = (slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second))
     return rows, columns
+
+
+def enclosing(parts: Sequence[Cells]) -> Cells:
+    rows, columns = (slice(min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*parts))
+    return rows, columns
+
+
+def widened(mask: Array, by_cells: int) -> Array:
+    return cv2.dilate(mask.astype(np.uint8), np.ones((2 * by_cells + 1,) * 2, np.uint8)) > 0
 
 
 def pixels(rgb: Rgb, cells: Cells) -> Rgb:

@@ -1,5 +1,6 @@
 """Runs a canopy model: a cheap screen on every cell, then the ViT and the heads around the cells that pass it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,18 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.progress import Progress
 from cocoascout.core.scoring import Box, ScoreGrid
 from cocoascout.models.base import OverheadModel
-from cocoascout.models.canopy.cells import CellDescriber, CellFrame, blocks, box_of, overlap, shape_of, within
+from cocoascout.models.canopy.cells import (
+    GLANCED_FEATURES,
+    CellDescriber,
+    CellFrame,
+    blocks,
+    box_of,
+    enclosing,
+    overlap,
+    shape_of,
+    widened,
+    within,
+)
 from cocoascout.models.canopy.colour import Cells, around, fading
 from cocoascout.models.canopy.correction import Correction
 from cocoascout.models.canopy.format1 import Format1CanopyModel
@@ -24,6 +36,8 @@ FEATURES = 2
 SCREEN, STUDY = "screen", "study"
 SMOOTHING_CELLS, SMOOTHING_REACH_CELLS = 1.0, 3
 """Log odds are blurred over about a crown, so that one odd cell neither makes nor splits a suspect."""
+BEARING_CELLS = 2
+"""A cell further off than this has under 1% of the weight in that blur."""
 SECOND_LOOK_FROM = 0.3
 """Cells with this chance are studied again, upside down and in a window centred on them. The two looks err apart."""
 SURE_LOG_ODDS = 7.0
@@ -92,17 +106,25 @@ class CanopyModel(OverheadModel):
         self.screen, self.study = Stage(folder, SCREEN), Stage(folder, STUDY)
 
     def score_grid(self, rgb: Rgb, box_px: Box | None = None) -> ScoreGrid:
+        return self.score_boxes(rgb, [box_px or (0, 0, rgb.shape[1], rgb.shape[0])])[0]
+
+    def score_boxes(self, rgb: Rgb, boxes_px: Sequence[Box], wanted_px: Array | None = None) -> list[ScoreGrid]:
+        """Every cell of the boxes is screened. Only those that bear on the wanted pixels are studied."""
         frame = CellFrame.of(rgb)
-        asked = frame.cells_in(box_px or (0, 0, rgb.shape[1], rgb.shape[0]))
-        cells = overlap(frame.grown(asked, by=SMOOTHING_REACH_CELLS), frame.shown)
+        asked = [frame.cells_in(box_px) for box_px in boxes_px]
+        parts = [overlap(frame.grown(box, by=SMOOTHING_REACH_CELLS), frame.shown) for box in asked]
+        matters = ~frame.is_blank
+        if wanted_px is not None:
+            matters &= widened(frame.holding(wanted_px), BEARING_CELLS)
+        cells = enclosing(parts)
         log_odds, crown, faded = layers = np.empty((3, *shape_of(cells)), np.float32)
         for block in blocks(cells):
-            layers[:, *within(block, cells)] = self._read_block(frame, block)
+            layers[:, *within(block, cells)] = self._read_block(frame, block, parts, matters[block])
         declining = expit(_smoothed(log_odds))
         crown = np.maximum(around(crown, 3), declining)
         score = declining + self.settings.fading_share * (1 - declining) * faded * crown
         score[frame.is_blank[cells]] = np.nan
-        return ScoreGrid(box_of(asked), score[within(asked, cells)], crown[within(asked, cells)])
+        return [ScoreGrid(box_of(box), score[within(box, cells)], crown[within(box, cells)]) for box in asked]
 
     def readings(self, rgb: Rgb, xy_px: Array) -> tuple[Reading, Reading]:
         """The screen's and the study's, before any verdict, of every cell that holds one of these pixels."""
@@ -112,24 +134,36 @@ class CanopyModel(OverheadModel):
         _, seen = self._describe_window.around(frame, cells, wanted, reach_cells=0)
         return self.screen.untaught(glanced[wanted]), self.study.untaught(np.hstack([glanced[wanted], seen]))
 
-    def _read_block(self, frame: CellFrame, cells: Cells) -> tuple[Array, Array, Array]:
+    def _screened(self, frame: CellFrame, cells: Cells, parts: Sequence[Cells]) -> tuple[Array, Array, Array]:
+        """Each cell's features, and the screen's log odds and chance of a crown. Outside the parts, it is sound."""
+        glanced = np.zeros((*shape_of(cells), GLANCED_FEATURES), np.float32)
+        log_odds, crown = np.full(shape_of(cells), -SURE_LOG_ODDS, np.float32), np.zeros(shape_of(cells), np.float32)
+        for part in (overlap(part, cells) for part in parts):
+            if min(shape := shape_of(part)) > 0:
+                here = within(part, cells)
+                glanced[here] = features = self._describe_cells(frame, part)
+                reading = self.screen(features.reshape(-1, GLANCED_FEATURES))
+                log_odds[here], crown[here] = reading.log_odds.reshape(shape), reading.crown.reshape(shape)
+        return glanced, log_odds, crown
+
+    def _read_block(
+        self, frame: CellFrame, cells: Cells, parts: Sequence[Cells], matters: Array
+    ) -> tuple[Array, Array, Array]:
         """Each cell's log odds of a declining crown, its chance of any crown, and its fading."""
-        glanced = self._describe_cells(frame, cells)
-        screened = self.screen(glanced.reshape(-1, glanced.shape[2]))
-        log_odds, crown = (values.reshape(shape_of(cells)) for values in (screened.log_odds, screened.crown))
+        glanced, log_odds, crown = self._screened(frame, cells, parts)
 
         def study(wanted: Array, *, upside_down: bool) -> tuple[Array, Reading]:
             is_seen, seen = self._describe_window.around(
-                frame, cells, wanted, reach_cells=SMOOTHING_REACH_CELLS - 1, upside_down=upside_down
+                frame, cells, wanted, reach_cells=BEARING_CELLS, upside_down=upside_down
             )
             return is_seen, self.study(np.hstack([glanced[is_seen], seen]))
 
-        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & ~frame.is_blank[cells]
+        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & matters
         log_odds = np.minimum(log_odds, logit(self.settings.pass_mark))
         if passed.any():
             is_seen, first = study(passed, upside_down=False)
             log_odds[is_seen], crown[is_seen] = first.log_odds, first.crown
-        doubtful = around(expit(log_odds), 3) >= SECOND_LOOK_FROM
+        doubtful = (around(expit(log_odds), 3) >= SECOND_LOOK_FROM) & matters
         if doubtful.any():
             is_seen, second = study(doubtful, upside_down=True)
             log_odds[is_seen] = (log_odds[is_seen] + second.log_odds) / 2

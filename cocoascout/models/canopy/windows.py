@@ -1,13 +1,16 @@
-"""The ViT's windows: where to put them, and what it sees there. It costs 20 times what the CNN does on that ground."""
+"""The ViT's windows: where to put them, and what it sees there. It costs 10 times what the CNN does on that ground."""
+
+from functools import cache, partial
 
 import cv2
 import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.progress import Progress, silent
-from cocoascout.models.backbones import BACKBONES, open_backbone
-from cocoascout.models.canopy.cells import CellFrame, offset, pixels, shape_of, within
+from cocoascout.models.backbones import BACKBONES, open_backbone, open_quick_vit
+from cocoascout.models.canopy.cells import CellFrame, offset, pixels, shape_of, widened, within
 from cocoascout.models.canopy.colour import Cells
+from cocoascout.models.runtime import CUDA, offered_providers
 
 VIT, VIT_OUTPUT = "dinov2_small", "map11"
 VIT_FEATURES, MOST_CHANNELS = 384, 128
@@ -57,8 +60,15 @@ def window_around(frame: CellFrame, core: Cells) -> Cells:
 
 
 class WindowDescriber:
-    def __init__(self, progress: Progress = silent) -> None:
-        self._vit = open_backbone(VIT, (VIT_OUTPUT,), progress=progress)
+    """On a CPU, and unless `exact`, the ViT runs in 8 bits on all but the smallest pictures.
+
+    That moves the study's log odds by about 0.15, where turning the picture over moves them by 1.
+    """
+
+    def __init__(self, progress: Progress = silent, *, exact: bool = False) -> None:
+        self._exact_vit = cache(partial(open_backbone, VIT, (VIT_OUTPUT,), progress=progress))
+        is_exact = exact or CUDA in offered_providers()
+        self._whole_window_vit = self._exact_vit() if is_exact else open_quick_vit(VIT, WINDOW_TOKENS, progress)
 
     def __call__(self, frame: CellFrame, window: Cells, *, upside_down: bool = False) -> Array:
         """The ViT's tokens, spread over the window's cells: of shape (rows, columns, features).
@@ -69,7 +79,8 @@ class WindowDescriber:
         size_px = [round(cells * WINDOW_TOKENS / WINDOW_CELLS) * BACKBONES[VIT].patch_px for cells in (columns, rows)]
         rgb = cv2.resize(pixels(frame.rgb, window), size_px, interpolation=cv2.INTER_CUBIC)
         turn = np.s_[::-1, ::-1] if upside_down else np.s_[:, :]
-        tokens = self._vit(np.array([rgb[turn]]))[0][0][turn]
+        vit = self._whole_window_vit if rows == columns == WINDOW_CELLS else self._exact_vit()
+        tokens = vit(np.array([rgb[turn]]))[0][0][turn]
         # OpenCV resizes only so many channels at once.
         parts = np.split(tokens, VIT_FEATURES // MOST_CHANNELS, axis=2)
         return np.dstack([cv2.resize(np.ascontiguousarray(part), (columns, rows)) for part in parts])
@@ -78,7 +89,7 @@ class WindowDescriber:
         self, frame: CellFrame, cells: Cells, wanted: Array, *, reach_cells: int, upside_down: bool = False
     ) -> tuple[Array, Array]:
         """Which cells it saw (all those wanted, and most within reach of them), and a row of features for each."""
-        nearby = cv2.dilate(wanted.astype(np.uint8), np.ones((2 * reach_cells + 1,) * 2)) > 0
+        nearby = widened(wanted, reach_cells)
         is_seen = np.zeros_like(wanted)
         features = np.empty((*wanted.shape, VIT_FEATURES), np.float32)
         for part in place_cores(wanted):

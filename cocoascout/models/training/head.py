@@ -1,18 +1,18 @@
 """The classifier on top of frozen features: a few members that vote, fitted here and run as one ONNX graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from cocoascout.core.arrays import Array
 from cocoascout.models.kernel import rbf_kernel
-from cocoascout.models.onnx_tools import IR_VERSION, require_agreement
+from cocoascout.models.onnx_tools import IR_VERSION, Nodes, require_agreement
 from cocoascout.models.runtime import Session
 
 OPSET = 15  # the newest that onnxmltools writes
@@ -38,18 +38,10 @@ class HeadSettings:
     """The part of the features that each tree may use."""
 
 
-@dataclass
-class Graph:
-    """An ONNX graph being built. Inputs are names of earlier results, or arrays."""
+class Graph(Nodes):
+    """A graph from rows of features to rows of results."""
 
     INPUT: ClassVar = "features"
-    nodes: list[onnx.NodeProto] = field(default_factory=list)
-    tensors: list[onnx.TensorProto] = field(default_factory=list)
-
-    def add(self, operator: str, *inputs: str | Array | float, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
-        return f"n{len(self.nodes) - 1}"
 
     def exported(self, features: Array, outputs: Mapping[str, Array]) -> bytes:
         """`outputs` names each result, with the values that it must give for these features."""
@@ -67,10 +59,6 @@ class Graph:
         for expected, found in zip(outputs.values(), Session(exported)(features.astype(np.float32))):
             require_agreement(expected, found)
         return exported
-
-    def _constant(self, value: Array | float) -> str:
-        self.tensors.append(numpy_helper.from_array(np.asarray(value, np.float32), f"t{len(self.tensors)}"))
-        return self.tensors[-1].name
 
 
 class Member(Protocol):

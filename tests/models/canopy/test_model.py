@@ -99,6 +99,15 @@ def test_a_box_scores_as_it_does_in_the_whole_frame(model):
     assert np.concatenate(gaps).mean() < 0.01
 
 
+def test_only_the_wanted_pixels_of_a_box_are_studied(model):
+    rgb, distances_m = picture(1)
+    is_wanted, is_elsewhere = distances_m[0] < 2, distances_m[1] < 2
+    (part,) = model.score_boxes(rgb, [(0, 0, 640, 640)], np.argwhere(is_wanted)[:, ::-1] * 8 + 4)
+    whole = model.score_grid(rgb)
+    assert np.abs(part.score - whole.score)[is_wanted].mean() < 0.05
+    assert part.score[is_elsewhere].max() < 0.5 < whole.score[is_elsewhere].max()
+
+
 @pytest.mark.parametrize("size", [(1, 1), (9, 300), (65, 17)])
 def test_any_small_picture_is_scored(model, size):
     score = model.score_grid(np.random.default_rng(0).integers(0, 200, (*size, 3), np.uint8) + 20).score

@@ -71,7 +71,8 @@ def test_a_model_that_loses_a_confirmed_place_is_refused_with_the_counts(model, 
     rgb = recoloured(1, RED)
     score = model.score_grid(rgb).score
     worst_m = max(SPOTS_M, key=lambda xy_m: score[near(xy_m, 3)].mean())
-    examples = [example(rgb, xy_m, confirmed=xy_m == worst_m) for xy_m in SPOTS_M]
+    look_alikes = [rgb.copy() for _ in range(4)]
+    examples = [example(rgb, worst_m, True), *(example(other, worst_m, False) for other in look_alikes)]
     with pytest.raises(UserError, match="it finds 0 where the built-in model finds 1"):
         refit(model, examples, tmp_path / "local", "from a test")
 
