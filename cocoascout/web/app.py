@@ -19,6 +19,7 @@ from cocoascout.web.live import CurrentWatch, live_blueprint
 from cocoascout.web.pages import (
     details,
     district,
+    guide,
     learn,
     merge,
     new_survey,
@@ -37,7 +38,7 @@ from cocoascout.web.worker import working
 
 ADDRESS_FILE = ".address"
 SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
-OTHER_PAGES = (survey_list, new_survey, start_watch, plan_and_compare, learn, district, register)
+OTHER_PAGES = (survey_list, new_survey, start_watch, plan_and_compare, learn, district, register, guide)
 
 
 def create_app(folder: Path, access: Access) -> Flask:
