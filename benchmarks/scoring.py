@@ -2,7 +2,7 @@
 
     python benchmarks/scoring.py DATA MODEL [MODEL...]
 
-DATA is the folder that docs/model-canopy.md describes.
+DATA is the folder that `python -m scripts.canopy --help` describes.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""A camera, its pose, and the two ways between pixels and the ground. `docs/geometry.md` defines the axes."""
+"""A camera, its pose, and the two ways between pixels and the ground. `docs/code.md` defines the axes."""
 
 import math
 from dataclasses import dataclass, field, replace

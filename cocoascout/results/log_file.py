@@ -1,4 +1,11 @@
-"""One copy of the log, in SQLite. `docs/results.md` describes the format."""
+"""One copy of the log, in SQLite.
+
+`PRAGMA user_version` gives the format. Shapes are WKB, in longitude and latitude.
+
+    log      each entry as JSON, under an id that is its digest. Rows cannot be changed or deleted
+    photos   scouts' photos, with checksums
+    places   every id that the model's suspects have had, with its last outline
+"""
 
 import sqlite3
 import zlib

@@ -1,4 +1,4 @@
-"""`survey.sqlite`: a survey's finished work, so that it can resume, and its evidence. See `docs/results.md`."""
+"""`survey.sqlite`: a survey's finished work, so that it can resume, and its evidence."""
 
 import json
 import sqlite3

@@ -1,4 +1,8 @@
-"""Who may use the app: this computer alone, or whoever holds the token."""
+"""Who may use the app: this computer alone, or whoever holds the token.
+
+A request is refused if its Host is not this computer, or if its Origin is another site. Only a browser on the computer
+itself may list its folders, use one in place or start a live flight.
+"""
 
 import ipaddress
 import secrets

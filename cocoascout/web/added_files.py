@@ -1,4 +1,8 @@
-"""Which of the files offered to a survey are new, and where each goes among those that it has."""
+"""Which of the files offered to a survey are new, and where each goes among those that it has.
+
+A file with the name, size and date of one that is held is not sent. One with the name of a good picture, as on a second
+card, goes with the rest of its batch into a folder such as `card-2/`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,17 @@
-"""The app's folder on disk: a subfolder for each survey, and a trash. `docs/web.md` gives the layout."""
+"""The app's folder on disk: a subfolder for each survey, and a trash.
+
+surveys/ID/entry.json             the name, the model, the card's options, and where the flight and results are
+surveys/ID/results/               an ordinary results folder
+surveys/ID/flight/, upload.json   the uploaded files, and the list of their `path`, `size` and `modified_ms`
+surveys/ID/adding/, adding.json   added files until all have arrived, and their list with their `targets`
+surveys/ID/given/, check.json     plot files as they were sent; the flight check, with digests of its inputs
+district/                         `register.json`, the district's kit, and the results folder `not-flown/`
+trash/ID/                         a deleted survey, unchanged
+jobs.sqlite                       each survey's latest job
+models/local-N/, adopted.txt      learnt models, and the name of the one in use
+outputs/ID/, scratch/             plans and comparisons; the worker's temporary files
+.access-code, .stream-key         what lets in phones, and a DJI app's stream
+"""
 
 import json
 import re

@@ -1,4 +1,17 @@
-"""Prints the canopy model's scoreboard: `python -m scripts.canopy DATA WORK`. docs/model-canopy.md describes it."""
+"""Prints the canopy model's scoreboard: `python -m scripts.canopy DATA WORK`.
+
+It needs the `torch` extra, and about 20 minutes and 7 GB on two cores. Features are kept in WORK: empty it after
+changing a label, a recipe or a feature. DATA holds:
+
+    canopy-broadleaf, canopy-larch, overhead/palms   pictures, and boxes.csv with file,group,label,x0,y0,x1,y1
+    crown-crops/dead, crown-crops/alive              a folder of crowns for each site
+    the other pictures                               those that labels/scenes.csv names
+
+No turn learns from its own places, or from an example with a piece pasted from one. docs/figures.md defines the
+headline figures. Sound ground marked is the share of the ground labelled sound that lies within suspects. Tile AUC sets
+the centres of boxes against random spots clear of them (closed forest), or heavily damaged against healthy crowns
+(larch). A box in the closed forest with under 3 m² of bare wood or brown leaf is a snag, and is not in the mean.
+"""
 
 import argparse
 import shutil
@@ -20,7 +33,7 @@ from scripts.canopy.stages import write_stages
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of public pictures")
     parser.add_argument("work", type=Path, help="a folder for features, trial models and mistakes.png")
     parser.add_argument("--ship", action="store_true", help="then fit on every place, and replace the built-in model")

@@ -1,4 +1,9 @@
-"""Which outbreaks are new, grown or gone. Shapes are in the common frame's metres."""
+"""Which outbreaks are new, grown or gone. Shapes are in the common frame's metres.
+
+A place that was rejected in the earlier survey is left out while it looks as it did. It is new once a scout confirms
+it, or a crown's worth of it or beside it scores clearly higher. `gained_ha` and `lost_ha` are the whole difference
+between two outlines, on ground that both flights judged.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Draws a comparison: JSON, GeoJSON and a map. `docs/comparing.md` describes the fields."""
+"""Draws a comparison: JSON, GeoJSON and a map. `docs/formats.md` describes the fields."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

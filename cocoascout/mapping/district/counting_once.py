@@ -1,4 +1,8 @@
-"""Counts once an outbreak that several flights saw, whole or in part."""
+"""Counts once an outbreak that several flights saw, whole or in part.
+
+Where one flight carries on from another, each place counts as the later one has it, and an unvisited suspect on ground
+that it judged again is dropped.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Draws a district: its map, its table by plot and its data. `docs/campaigns.md` describes the fields."""
+"""Draws a district: its map, its table by plot and its data. `docs/formats.md` describes the fields."""
 
 from typing import Any
 

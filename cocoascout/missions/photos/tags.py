@@ -1,4 +1,8 @@
-"""What a photo's EXIF and XMP tags say of its camera, place and time, in each maker's dialect."""
+"""What a photo's EXIF and XMP tags say of its camera, place and time, in each maker's dialect.
+
+The position is EXIF's, or else XMP's. The focal length is DJI's calibration or the sensor's size while that is within
+10% of the 35 mm figure, and otherwise that figure. Three gimbal angles of exactly 0 count as missing.
+"""
 
 import math
 import re

@@ -1,6 +1,7 @@
 """DJI's `djmd` track: a protobuf message with each frame of a video, written whether or not subtitles are on.
 
-DJI publishes no schema. The field numbers are those that ExifTool documents.
+DJI publishes no schema. The field numbers are those that ExifTool documents for the Mavic 3 and 4, Air 3,
+Mini 4 and 5, Matrice 4 and 30, Avata 2 and Neo.
 """
 
 import math

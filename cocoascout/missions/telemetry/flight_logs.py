@@ -1,4 +1,8 @@
-"""Flight logs of any kind, one for each flight."""
+"""Flight logs of any kind, one for each flight.
+
+Camera events are a tlog's CAMERA_FEEDBACK, CAMERA_IMAGE_CAPTURED or CAMERA_TRIGGER; ArduPilot's CAM or TRIG; and PX4's
+camera_capture or camera_trigger. A photo with no event gets the track's position at its time.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""DJI's and Autel's subtitle telemetry, from an .SRT or .ASS file or a track inside the video."""
+"""DJI's and Autel's subtitle telemetry, from an .SRT or .ASS file or a track inside the video.
+
+[latitude: …] [longitude: …]   by name, `longtitude` too   height in `rel_alt`; `altitude` has no known datum
+GPS(a,b,16), RTK(a,b,16)       longitude first             height in `BAROMETER`, `Hb` or `H`
+GPS(a,b,0.0M)                  latitude first (M300)       height in `BAROMETER`
+GPS(W: a, N: b, 262)           by letter (Autel)           height in `ReH`
+"""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
