@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -32,3 +33,14 @@ def test_a_picture_is_classified_or_declined(flown):
 def test_errors_can_be_french(tmp_path):
     with api.speaking("fr"), pytest.raises(api.UserError, match="ne contient aucun"):
         api.open_results(tmp_path)
+
+
+def test_the_manual_describes_every_field_of_the_results(flown):
+    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+    summary, suspects, zones = (
+        json.loads((flown.results / name).read_text(encoding="utf-8"))
+        for name in ("summary.json", "suspects.geojson", "zones.geojson")
+    )
+    log_columns = (flown.results / "log.csv").read_text(encoding="utf-8-sig").splitlines()[0].split(",")
+    fields = [*summary, *suspects["features"][0]["properties"], *zones["features"][0]["properties"], *log_columns]
+    assert [field for field in fields if f"`{field}`" not in manual] == []
