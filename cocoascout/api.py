@@ -11,9 +11,11 @@ from cocoascout.field.orders import work_orders
 from cocoascout.field.work.order import Order
 from cocoascout.jobs.field_work import import_sheet, working_on_survey
 from cocoascout.jobs.locate import Pixel, locate
+from cocoascout.jobs.plan import Plan, make_plan
 from cocoascout.jobs.survey import run_survey
 from cocoascout.mapping.exports.geopackage import plots_frame, suspects_frame, zones_frame
 from cocoascout.missions.options import CardOptions
+from cocoascout.missions.plans.pattern import PlanOptions
 from cocoascout.models.base import Opinion
 from cocoascout.models.loading import load_model
 from cocoascout.models.opinions import opinion_of
@@ -26,12 +28,15 @@ __all__ = [
     "Findings",
     "Opinion",
     "Pixel",
+    "Plan",
+    "PlanOptions",
     "PlotColumns",
     "UserError",
     "accept_outline",
     "classify",
     "issue_orders",
     "locate",
+    "make_plan",
     "merge",
     "open_results",
     "plots_frame",

@@ -1,9 +1,11 @@
 """Plans a flight over plots, or a second look at what a survey left open."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -14,19 +16,26 @@ from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register, Selection, file_stem, listed
-from cocoascout.field.shapes import Shape, area_m2, merged, polygons
+from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, merged, polygons
 from cocoascout.field.suspects import Status, Suspect
 from cocoascout.field.zones import Kind, Zone
 from cocoascout.mapping.plan_page import Route, plan_page
 from cocoascout.missions.plans.aircraft import USUAL, Aircraft, aircraft_with, find_aircraft
-from cocoascout.missions.plans.briefing import briefing
+from cocoascout.missions.plans.briefing import briefing, flight_notes
+from cocoascout.missions.plans.elevation import ElevationFile
+from cocoascout.missions.plans.flights import Area, Flight, Task, plan_flights, surveyed_areas
 from cocoascout.missions.plans.formats import format_of, write_sorties
-from cocoascout.missions.plans.pattern import Pattern, PlanOptions, choose_pattern
-from cocoascout.missions.plans.sorties import Sortie, plan_sorties
+from cocoascout.missions.plans.pattern import Pattern, PlanOptions
+from cocoascout.missions.plans.sorties import FURTHEST_FROM_TAKEOFF_M, Sortie
+from cocoascout.missions.plans.surveyed_land import SurveyedLand
+from cocoascout.missions.plans.terrain import Terrain
 from cocoascout.models.loading import model_folder
 from cocoascout.models.manifest import read_manifest
 from cocoascout.readers.plot_columns import PlotColumns
 from cocoascout.readers.plot_files import read_plots
+
+if TYPE_CHECKING:
+    from cocoascout.results.district.surveys import Member
 
 PLOT_MARGIN_M, REVISIT_MARGIN_M = 10.0, 2.0
 """Boundaries are rough and removal zones cross them, while a survey has already placed its suspects."""
@@ -51,6 +60,7 @@ class _Target:
     aircraft: Aircraft = USUAL
     notes: Sequence[Message] = field(default_factory=list)
     is_district: bool = False
+    surveys: Sequence[SurveyedLand] = ()
 
 
 @dataclass(frozen=True)
@@ -63,15 +73,18 @@ class _Surveyed:
     flown: Sequence[Plot]
     not_flown: Sequence[Plot]
     latest: Evidence | None
+    near: Callable[[Sequence[Shape]], Iterator[Evidence]]
+    """The surveys that may show some ground or the way to it, oldest first."""
     is_district: bool = False
 
 
 def make_plan(
-    source: Path,
-    out: Path,
+    source: Path | str,
+    out: Path | str,
     options: PlanOptions | None = None,
     *,
     model: str | Path = "canopy",
+    elevation: Path | str | None = None,
     selection: Selection | None = None,
     plot_columns: PlotColumns | None = None,
     felling: bool = False,
@@ -79,8 +92,10 @@ def make_plan(
 ) -> Plan:
     """From a plot file, a results folder or a campaign's. `felling` adds confirmed removal zones to a revisit.
 
+    `elevation` is a GeoTIFF of the bare ground. On a revisit it takes the place of the surveys' land.
     A campaign, or selecting by a column, also names the files after their plots.
     """
+    source, out = Path(source), Path(out)
     options, kind, selection = options or PlanOptions(), format_of(out), selection or Selection()
     if out.resolve() == source.resolve():
         raise UserError("The mission would replace the plot file. Give it another name.")
@@ -91,18 +106,22 @@ def make_plan(
         )
     revisit = source.is_dir()
     target = _revisit(source, selection, felling) if revisit else _whole_plots(source, selection, plot_columns)
-    aircraft = find_aircraft(options.camera) if options.camera else target.aircraft
-    # A second look is taken from as close as is safe.
-    pattern = choose_pattern(aircraft, options, 0 if revisit else manifest.m_per_px, manifest.max_m_per_px)
-    margin_m = REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M
-    sorties = plan_sorties(
-        target.ground,
-        margin_m,
-        pattern,
-        options,
+    if elevation is None:
+        areas = surveyed_areas(target.ground, target.surveys)
+    else:
+        terrain = Terrain(ElevationFile.checked(Path(elevation)), target.surveys, is_followed=not revisit)
+        areas = [Area(target.ground, terrain)]
+    task = Task(
+        areas=areas,
+        plots=[plot.shape for plot in target.plots],
+        margin_m=REVISIT_MARGIN_M if revisit else PLOT_MARGIN_M,
+        aircraft=find_aircraft(options.camera) if options.camera else target.aircraft,
+        wanted_m_per_px=0 if revisit else manifest.m_per_px,  # a second look is taken from as close as is safe
+        coarsest_m_per_px=manifest.max_m_per_px,
         waypoint_per_photo=kind.waypoint_per_photo,
-        plots_lonlat=[plot.shape for plot in target.plots],
     )
+    pattern, flights = plan_flights(task, options)
+    sorties = [flight.sortie for flight in flights]
     plots = Register(target.plots)
     labels = [_labels_flown(sortie, plots) for sortie in sorties]
     if name_after_plots or selection.where or target.is_district:
@@ -110,14 +129,26 @@ def make_plan(
         paths = [path for sortie, name in named for path in write_sorties([sortie], pattern, name)]
     else:
         paths = write_sorties(sorties, pattern, out)
-    routes = [
-        Route(path, sortie.takeoff_lonlat, np.concatenate(sortie.strips_lonlat), sortie.duration_s, plots=flown)
-        for path, sortie, flown in zip(paths, sorties, labels)
-    ]
-    notes = [*briefing(pattern, options, is_for_dji=kind.waypoint_per_photo), *target.notes]
+    routes = list(map(_route, paths, flights, labels))
+    notes = [*briefing(pattern, flights, options, is_for_dji=kind.waypoint_per_photo), *target.notes]
     preview = out.with_name(f"{out.stem}-preview.html")
     write_text(preview, plan_page(out.stem, routes, target.plots, target.ground, notes))
     return Plan(routes, preview, pattern, notes)
+
+
+def _route(path: Path, flight: Flight, labels: Sequence[str]) -> Route:
+    sortie, cleared = flight.sortie, flight.cleared
+    return Route(
+        path=path,
+        takeoff_lonlat=sortie.takeoff_lonlat,
+        photos_lonlat=np.concatenate(sortie.strips_lonlat),
+        heights_m=np.concatenate(sortie.heights_m),
+        duration_s=sortie.duration_s,
+        plots=labels,
+        notes=list(flight_notes(flight)),
+        takeoff_area=cleared.takeoff_area if cleared else None,
+        lowest_lonlat=cleared.takeoff_lonlat if cleared and cleared.takeoff_area else None,
+    )
 
 
 def _labels_flown(sortie: Sortie, plots: Register) -> list[str]:
@@ -151,8 +182,15 @@ def _surveyed(path: Path) -> _Surveyed:
     folder = open_folder(path)
     if isinstance(folder, ResultsFolder):
         findings = folder.findings
-        near, unseen = [areas.plot for areas in findings.plots], findings.shapes(Kind.UNSEEN)
-        return _Surveyed(findings.suspects, findings.zones, unseen, near, findings.far_plots, folder.evidence)
+        return _Surveyed(
+            suspects=findings.suspects,
+            zones=findings.zones,
+            unseen=findings.shapes(Kind.UNSEEN),
+            flown=[areas.plot for areas in findings.plots],
+            not_flown=findings.far_plots,
+            latest=folder.evidence,
+            near=lambda ground: iter([folder.evidence]),
+        )
     district, latest = folder.district, folder.surveys.oldest_first
     flown = [row.areas.plot for row in district.rows if row.flights]
     unseen = merged([zone.shape for zone in district.zones if zone.kind == Kind.UNSEEN])
@@ -163,8 +201,19 @@ def _surveyed(path: Path) -> _Surveyed:
         flown=flown,
         not_flown=[row.areas.plot for row in district.rows if not row.flights],
         latest=latest[-1].folder.evidence if latest else None,
+        near=partial(_evidence_near, latest),
         is_district=True,
     )
+
+
+def _evidence_near(members: Sequence["Member"], ground: Sequence[Shape]) -> Iterator[Evidence]:
+    """One at a time, since a district's rasters do not fit in memory together."""
+    index = shapely.STRtree(ground)
+    for member in members:
+        bounds = member.totals.bounds
+        if bounds and index.query(shapely.box(*bounds), "dwithin", FURTHEST_FROM_TAKEOFF_M * METRE_DEG).size:
+            yield member.folder.evidence
+            member.folder.release()
 
 
 def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
@@ -183,7 +232,9 @@ def _revisit(folder: Path, selection: Selection, felling: bool) -> _Target:
         raise _nothing_to_fly(unseen, is_selection=bool(selection), has_felling=bool(removals) and not felling)
     aircraft = _as_last_flown(surveyed.latest) if surveyed.latest else USUAL
     notes = [Message("Survey this flight into a new folder.")]
-    return _Target(list(polygons(ground)), plots, aircraft, notes, surveyed.is_district)
+    sites = (site for evidence in surveyed.near(ground) if not evidence.closeups for site in evidence.sites)
+    lands = list(filter(None, map(SurveyedLand.of, sites)))
+    return _Target(list(polygons(ground)), plots, aircraft, notes, surveyed.is_district, lands)
 
 
 def _as_last_flown(evidence: Evidence) -> Aircraft:

@@ -20,6 +20,7 @@ def in_page_words(message: object) -> str:
         "--focal-35mm": _("Focal length"),
         "focal_35mm": _("Focal length"),
         "--ignore-dates": _("Ignore the dates"),
+        "--takeoff": _("Take-off point"),
         "--video-start": _("Video start"),
     }
     text = OPTION.sub(lambda found: _quoted(fields[found[0]]) if found[0] in fields else found[0], str(message))

@@ -20,6 +20,10 @@ DATA.routes.forEach((route, index) => {
   route.colour = ROUTE_COLOURS[index % ROUTE_COLOURS.length];
   const style = { renderer: canvas, color: route.colour, weight: 2, interactive: false };
   L.polyline([photos.at(-1), takeoff, photos[0]], { ...style, weight: 1.5, dashArray: "4 6" }).addTo(map);
+  if (route.takeoff_area) {
+    L.geoJSON(route.takeoff_area, { interactive: false, style: { ...style, weight: 3, dashArray: "0 7", fill: false } }).addTo(map);
+    L.circleMarker(route.lowest, { ...style, radius: 6, fillColor: "#fff", fillOpacity: 1 }).addTo(map);
+  }
   L.polyline(photos, style).addTo(map);
   for (const at of photos) L.circleMarker(at, { ...style, radius: 2.5, stroke: false, fillOpacity: 1 }).addTo(map);
   const icon = L.divIcon({ className: "", html: numbered(index), iconSize: [26, 26] });
@@ -35,7 +39,8 @@ function routeRow(route, index) {
   const [lat, lon] = route.track[0].map((degrees) => degrees.toFixed(5));
   const facts = [route.plots, say(route.summary), _("Starts at {lat}, {lon}", { lat, lon })];
   const lines = facts.filter(Boolean).map((fact) => el("small", { style: "white-space: normal" }, fact));
-  const what = el("span", { className: "what" }, el("b", { className: "name" }, route.file), lines);
+  const notes = route.notes.map((note) => el("small", { style: "white-space: normal; color: inherit; font-weight: 600" }, say(note)));
+  const what = el("span", { className: "what" }, el("b", { className: "name" }, route.file), lines, notes);
   return el("button", { className: "row", onclick: () => map.fitBounds(route.track, { padding: [30, 30] }) }, numbered(index), what);
 }
 
@@ -49,6 +54,10 @@ Page.start(() => ({
     Page.legendRow(_("Photo"), `background: radial-gradient(circle, ${ROUTE_COLOURS[0]} 3px, #fff0 4px)`),
     Page.legendRow(_("First photo"), `background: radial-gradient(circle, ${ROUTE_COLOURS[0]} 7px, #fff0 8px)`),
     Page.legendRow(_("Out and back"), `height: 0; border-radius: 0; border-top: 2px dashed ${ROUTE_COLOURS[0]}`),
+    ...(DATA.routes.some((route) => route.takeoff_area) ? [
+      Page.legendRow(_("Where to take off"), `background: none; border: 3px dotted ${ROUTE_COLOURS[0]}`),
+      Page.legendRow(_("Its lowest known ground"), `background: radial-gradient(circle, #fff 4px, ${ROUTE_COLOURS[0]} 5px 6px, #fff0 7px)`),
+    ] : []),
   ],
   panel: [
     Page.figures([

@@ -1,4 +1,4 @@
-"""A flight for DJI Fly. DJI publishes no definition: `docs/planning.md` names the flown programs that show it."""
+"""A flight for DJI Fly. DJI publishes no definition: its fields are those of drone-tm's and FlyPath's files."""
 
 import time
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ TAKE_PHOTO = "takePhoto", {"payloadPositionIndex": 0}
 
 
 def kmz(sortie: Sortie, pattern: Pattern) -> bytes:
-    config = {**wpml.mission_config(pattern), "droneInfo": ANY_CONSUMER_AIRCRAFT}
+    config = {**wpml.mission_config(sortie, pattern), "droneInfo": ANY_CONSUMER_AIRCRAFT}
     now_ms, numbers = round(1000 * time.time()), count(1)
     template = {"author": "cocoascout", "createTime": now_ms, "updateTime": now_ms, "missionConfig": config}
     route = {
@@ -42,7 +42,7 @@ def _placemark(waypoint: Waypoint, pattern: Pattern, numbers: Iterator[int]) -> 
     actions = [wpml.look_down("aircraft"), TAKE_PHOTO] if waypoint.starts_strip else [TAKE_PHOTO]
     return {
         **waypoint.place,
-        "executeHeight": pattern.height_above_takeoff_m,
+        "executeHeight": waypoint.height_m,
         "waypointSpeed": pattern.speed_m_s,
         "waypointHeadingParam": ALONG_THE_STRIP,
         # With any other turn, these aircraft bow their strips.

@@ -33,28 +33,32 @@ class Item:
 
 
 def mission_items(sortie: Sortie, pattern: Pattern) -> Iterator[Item]:
-    def go(command: Command, lonlat: Array) -> Item:
+    def go(command: Command, lonlat: Array, height_m: float) -> Item:
         lon, lat = lonlat.round(8).tolist()
-        return Item(command, (0, 0, 0, None, lat, lon, pattern.height_above_takeoff_m), ABOVE_TAKEOFF)
+        return Item(command, (0, 0, 0, None, lat, lon, float(height_m)), ABOVE_TAKEOFF)
 
     def shoot_now_and_every(distance_m: float) -> Item:
         return Item(Command.TRIGGER_DISTANCE, (distance_m, 0, 1, 0, 0, 0, 0))
 
     set_speed = Item(Command.CHANGE_SPEED, (GROUND_SPEED, pattern.speed_m_s, -1, 0, 0, 0, 0))
-    yield from (go(Command.TAKEOFF, sortie.takeoff_lonlat), set_speed)
+    yield from (go(Command.TAKEOFF, sortie.takeoff_lonlat, sortie.first_height_m), set_speed)
     yield Item(Command.MOUNT_CONTROL, (-90, 0, 0, 0, 0, 0, MAVLINK_TARGETING))
-    for strip in sortie.strips_lonlat:
+    for strip, heights_m in zip(sortie.strips_lonlat, sortie.heights_m):
         # ArduCopter can forget a speed that is set straight after take-off, but keeps one set after a waypoint.
-        yield from (go(Command.WAYPOINT, strip[0]), set_speed, shoot_now_and_every(pattern.photo_spacing_m))
-        yield from (go(Command.WAYPOINT, strip[-1]), shoot_now_and_every(0))
+        yield from (go(Command.WAYPOINT, strip[0], heights_m[0]), set_speed)
+        yield shoot_now_and_every(pattern.photo_spacing_m)
+        for n in range(1, len(strip) - 1):
+            if not heights_m[n - 1] == heights_m[n] == heights_m[n + 1]:
+                yield go(Command.WAYPOINT, strip[n], heights_m[n])
+        yield from (go(Command.WAYPOINT, strip[-1], heights_m[-1]), shoot_now_and_every(0))
     yield Item(Command.RETURN_TO_LAUNCH, (0,) * 7)
 
 
 def qgc_plan(sortie: Sortie, pattern: Pattern) -> bytes:
-    height = {"Altitude": pattern.height_above_takeoff_m, "AltitudeMode": QGC_RELATIVE, "AMSLAltAboveTerrain": None}
+    height = {"AltitudeMode": QGC_RELATIVE, "AMSLAltAboveTerrain": None}
     items = [
         {"type": "SimpleItem", "autoContinue": True, "doJumpId": number, **vars(item)}
-        | (height if item.frame == ABOVE_TAKEOFF else {})
+        | ({"Altitude": item.params[-1], **height} if item.frame == ABOVE_TAKEOFF else {})
         for number, item in enumerate(mission_items(sortie, pattern), 1)
     ]
     mission = {

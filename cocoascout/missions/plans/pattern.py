@@ -1,14 +1,18 @@
 """How high, how fast and how densely to photograph."""
 
 import math
+import re
 from dataclasses import dataclass
 
+from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
+from cocoascout.core.numbers import parse_number
 from cocoascout.core.surface import USUAL_CANOPY_M
 from cocoascout.missions.plans.aircraft import Aircraft
 
-LOWEST_M = 60.0
-"""Shade trees reach 50 m."""
+SHADE_TREE_M, CLEARANCE_M = 50.0, 10.0
+"""The tallest usual shade tree, and the room kept over it."""
+LOWEST_M = SHADE_TREE_M + CLEARANCE_M
 HIGHEST_M = 120.0
 USUAL_CEILING_M = 100.0
 """Leaves room under the limit for ground that falls away from the take-off point."""
@@ -26,6 +30,7 @@ class PlanOptions:
     camera: str | None = None
     """See `find_aircraft`. None is the earlier survey's camera for a revisit, and otherwise the usual one."""
     height_above_takeoff_m: float | None = None
+    """Where the land is known, the least height above the ground."""
     allow_unsafe_height: bool = False
     front_overlap_pct: float = 80.0
     side_overlap_pct: float = 70.0
@@ -60,10 +65,25 @@ class Pattern:
 
     aircraft: Aircraft
     height_above_takeoff_m: float
+    """Over level ground. A sortie has the heights that are flown."""
     m_per_px: float
     strip_spacing_m: float
     photo_spacing_m: float
     speed_m_s: float
+
+
+def parse_takeoff(text: str) -> tuple[float, float]:
+    """Longitude and latitude, from text that gives the latitude first."""
+    numbers = re.fullmatch(r"\s*([+-]?\d+[.,]\d+)[,; ]+([+-]?\d+[.,]\d+)\s*", text)
+    lat, lon = map(parse_number, numbers.groups()) if numbers else (None, None)
+    if lat is None or lon is None:
+        raise UserError("Give latitude and longitude in decimal degrees, as in 6.1302,-5.5207.")
+    return lon, lat
+
+
+def lat_lon(lonlat: Array) -> str:
+    """As `parse_takeoff` and a phone's map read it."""
+    return f"{lonlat[1]:.5f}, {lonlat[0]:.5f}"
 
 
 def choose_pattern(

@@ -7,6 +7,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -24,18 +25,21 @@ STOP = "toPointAndStopWithDiscontinuityCurvature"
 class Waypoint:
     index: int
     place: Fields
+    height_m: float
     starts_strip: bool
     ends_strip: bool
 
 
 def waypoints_of(sortie: Sortie) -> Iterator[Waypoint]:
-    photos = [(lonlat, n == 0, n == len(strip) - 1) for strip in sortie.strips_lonlat for n, lonlat in enumerate(strip)]
-    for index, ((lon, lat), is_first, is_last) in enumerate(photos):
-        place = {"Point": {"coordinates": f"{lon:.8f},{lat:.8f}"}, "index": index}
-        yield Waypoint(index, place, starts_strip=is_first, ends_strip=is_last)
+    indices = count()
+    for strip, heights_m in zip(sortie.strips_lonlat, sortie.heights_m):
+        for n, ((lon, lat), height_m) in enumerate(zip(strip, heights_m.tolist())):
+            index = next(indices)
+            place = {"Point": {"coordinates": f"{lon:.8f},{lat:.8f}"}, "index": index}
+            yield Waypoint(index, place, height_m, starts_strip=n == 0, ends_strip=n == len(strip) - 1)
 
 
-def mission_config(pattern: Pattern) -> Fields:
+def mission_config(sortie: Sortie, pattern: Pattern) -> Fields:
     """Straight up through the shade trees before moving, and home above them."""
     return {
         "flyToWaylineMode": "safely",
@@ -43,7 +47,7 @@ def mission_config(pattern: Pattern) -> Fields:
         "exitOnRCLost": "executeLostAction",
         "executeRCLostAction": "goBack",
         "globalTransitionalSpeed": pattern.speed_m_s,
-        "globalRTHHeight": pattern.height_above_takeoff_m,
+        "globalRTHHeight": sortie.return_height_m,
     }
 
 

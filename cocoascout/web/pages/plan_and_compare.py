@@ -9,7 +9,7 @@ from cocoascout.core.i18n import Message
 from cocoascout.field.register import Selection, listed
 from cocoascout.missions.plans.aircraft import AIRCRAFT
 from cocoascout.missions.plans.formats import FORMATS
-from cocoascout.missions.plans.pattern import PlanOptions
+from cocoascout.missions.plans.pattern import PlanOptions, parse_takeoff
 from cocoascout.web.outputs import Output, Outputs
 from cocoascout.web.pages.common import (
     done,
@@ -49,15 +49,25 @@ def plan() -> Response:
     form = request.form
     numbers: dict[str, Any] = {name: value for name in TYPED_OPTIONS if (value := typed_number(name)) is not None}
     camera = f"{form.get('camera', '')} {form.get('other_camera', '')}".strip() or None
-    options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, **numbers)
+    takeoff_lonlat = parse_takeoff(form["takeoff"]) if form.get("takeoff", "").strip() else None
+    options = PlanOptions(camera, allow_unsafe_height="unsafe" in form, takeoff_lonlat=takeoff_lonlat, **numbers)
     selection = Selection(typed_list("only"), typed_list("where"))
-    with sent("plots") as plots, _outputs().new() as output:
+    with sent("plots") as plots, sent("elevation") as elevation, _outputs().new() as output:
         source = folder_at(form["survey"]).path if form.get("survey") else plots or library().register_file
         if source is None or form.get("format") not in FORMATS:
             raise UserError("Choose a plot file, or a survey to fly again.")
         model = models().find(models().adopted())
         out, felling = output.folder / f"mission{form['format']}", "felling" in form
-        made = make_plan(source, out, options, model=model, selection=selection, felling=felling, name_after_plots=True)
+        made = make_plan(
+            source,
+            out,
+            options,
+            model=model,
+            elevation=elevation,
+            selection=selection,
+            felling=felling,
+            name_after_plots=True,
+        )
         if form.get("survey"):
             output.describe(Message("Revisit of {survey}", survey=entry_at(form["survey"]).name))
         else:
