@@ -86,6 +86,15 @@ def test_a_flight_of_one_strip_outside_the_plot_allows_for_a_take_off_anywhere_o
         assert all(flown_as_briefed(route, FOREST, corner_m).clearance_m >= 10 for route in routes)
 
 
+@pytest.mark.parametrize(("file", "camera"), FILES)
+def test_the_legs_out_and_home_clear_a_hill_between_the_take_off_and_the_plot(file, camera, tmp_path):
+    farm, plot = Farm(hill=(-200, 0, 35), cocoa_m=50), write_plot(tmp_path / "plot.geojson", (0, -50, 200, 50))
+    options = PlanOptions(camera, 70, takeoff_lonlat=lonlat(-400, 0))
+    for route in make_plan(plot, tmp_path / file, options, elevation=farm.write_elevation(tmp_path / "a.tif")).routes:
+        flown = flown_as_briefed(route, farm, (-400, 0))
+        assert flown.clearance_m >= 10 and flown.waypoints_m[:, 2].min() == 70
+
+
 def test_land_too_steep_for_the_ceiling_is_refused(plot, tmp_path):
     with pytest.raises(UserError, match="stay under 120 m"):
         make_plan(plot, tmp_path / "a.plan", elevation=Farm((0.2, 0)).write_elevation(tmp_path / "dem.tif"))

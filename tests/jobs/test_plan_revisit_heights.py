@@ -94,7 +94,7 @@ def test_the_overlap_is_kept_at_the_top_of_the_slope(tmp_path):
         (LEVEL, (0, 0), 65),  # trees of 50, 10 of clearance, and 5 in case the cocoa misleads
         (Farm(trees=(Tree(-60, 0, 40),)), (0, 0), 65),
         (Farm(trees=(Tree(-60, 0, 60),)), (0, 0), 76),  # measured as 56, and 5 for what that missed
-        (Farm(trees=(Tree(-35, 0, 60),)), (0, 0), 76),  # on the way out
+        (Farm(trees=(Tree(15, 0, 60),)), (100, 0), 76),  # on the way out
         (Farm(trees=(Tree(80, 0, 60),)), (0, 0), 65),  # nowhere near
         (Farm(hill=(20, 0, 30)), (20, 0), 66),  # from a hilltop, down which the route does not go
     ],
