@@ -58,7 +58,7 @@ class SurveyedLand:
         is_flown = any(view.aligned and not view.is_window for view in site.views)
         if site.heights is None and not is_flown:
             return None
-        blocks = _Blocks(site.grid)
+        blocks = _Blocks(getattr(site.heights, "grid", site.grid))
         is_shown = site.cover != Cover.NOT_PHOTOGRAPHED
         if site.heights is None:
             top_m = np.where(is_shown, site.surface.height(site.grid.centres()), np.nan)
@@ -68,7 +68,7 @@ class SurveyedLand:
             cocoa_low_m, cocoa_high_m = (blocks.each(pick, site.heights.cocoa_m) for pick in (np.nanmin, np.nanmax))
         tallest_m = blocks.each(np.nanmax, top_m)
         has_top = np.isfinite(tallest_m)
-        is_known = _under_aligned_views(site, blocks.grid) & (blocks.each(np.nanmax, is_shown) > 0)
+        is_known = _under_aligned_views(site, blocks.grid) & _at_centres(is_shown, site.grid, blocks.grid)
         if site.heights is not None:
             is_known |= has_top
         if not is_known.any():
@@ -131,6 +131,12 @@ class _Blocks:
         padded[: values.shape[0], : values.shape[1]] = values
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             return pick(padded.reshape(rows, side, columns, side), axis=(1, 3)).astype(float)
+
+
+def _at_centres(mask: Array, grid: Grid, other: Grid) -> Array:
+    """On another grid; False beyond its own."""
+    column, row = np.moveaxis(grid.to_cells(other.centres()) - 0.5, -1, 0)
+    return np.asarray(ndimage.map_coordinates(mask, [row, column], order=0, mode="grid-constant"))
 
 
 def _under_aligned_views(site: Site, grid: Grid) -> Array:
