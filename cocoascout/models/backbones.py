@@ -31,24 +31,40 @@ PREPARATION = 2
 
 BACKBONES = {
     "mobilenetv3": Weights(
-        "mobilenetv3_large_100.ra_in1k", 22058321, "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
+        "mobilenetv3_large_100.ra_in1k",
+        22058321,
+        sha256="f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+        revision="96f46a1c52932f27492dff66c72378eb99b443a7",
     ),
     "mobilenetv4": Weights(
         "mobilenetv4_conv_small.e2400_r224_in1k",
         15223016,
-        "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+        sha256="7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+        revision="331fb803779522b685cf942e15f914fb6741c1eb",
     ),
     "densenet121": Weights(
-        "densenet121.ra_in1k", 32334434, "eae900d8ae5b3716efa7f443fcc692aeb5a7f01f72581835c03c8c495f9eda10"
+        "densenet121.ra_in1k",
+        32334434,
+        sha256="eae900d8ae5b3716efa7f443fcc692aeb5a7f01f72581835c03c8c495f9eda10",
+        revision="92007b6200e0b4a4fe68cb4e3947022a928aaaae",
     ),
     "deit_tiny": Weights(
-        "deit_tiny_patch16_224.fb_in1k", 22883348, "21d4764d94f6c3ffdb6da3581115a0a1ee2d505537d96883b540e54766407c9e"
+        "deit_tiny_patch16_224.fb_in1k",
+        22883348,
+        sha256="21d4764d94f6c3ffdb6da3581115a0a1ee2d505537d96883b540e54766407c9e",
+        revision="80e968688553f219e4a86f940ed945a23709c16f",
     ),
     "dinov2_small": Weights(
-        "vit_small_patch14_dinov2.lvd142m", 88240510, "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
+        "vit_small_patch14_dinov2.lvd142m",
+        88240510,
+        sha256="04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+        revision="4610ca143709d58a633b6397a74412c2c3842454",
     ),
     "dinov2_base": Weights(
-        "vit_base_patch14_dinov2.lvd142m", 346334872, "55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b"
+        "vit_base_patch14_dinov2.lvd142m",
+        346334872,
+        sha256="55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b",
+        revision="4685c99dabffe5affac90bd99dbffd25801ae58d",
     ),
 }
 

@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from cocoascout.core.progress import Progress
 from cocoascout.models.manifest import sha256
 
 WEIGHTS_VARIABLE = "COCOASCOUT_WEIGHTS"
+BUNDLED_FOLDER = "cocoascout-weights"
+"""Beside the Python of the Windows zip."""
 HUB_FILE = "model.safetensors"
 
 
@@ -21,6 +25,12 @@ class Weights:
     timm_name: str
     size_bytes: int
     sha256: str
+    revision: str
+    """The hub's commit that holds this very file, whatever is published there later."""
+
+    @property
+    def repository(self) -> str:
+        return f"timm/{self.timm_name}"
 
     @property
     def file_name(self) -> str:
@@ -33,22 +43,27 @@ class Weights:
         return int(found[1]) if found else 1
 
 
-def _cache_home() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-
-
 def cache_folder() -> Path:
     """Holds only what can be made again: prepared graphs and training features."""
-    return Path(os.environ.get("COCOASCOUT_CACHE") or _cache_home() / "cocoascout")
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("COCOASCOUT_CACHE") or caches / "cocoascout")
 
 
 def find_weights(weights: Weights) -> Path | None:
-    """Looks on disk alone, without importing huggingface_hub, which is slow to load."""
-    if (folder := os.environ.get(WEIGHTS_VARIABLE)) and (Path(folder) / weights.file_name).is_file():
-        return Path(folder) / weights.file_name
-    hub = os.environ.get("HF_HUB_CACHE") or Path(os.environ.get("HF_HOME") or _cache_home() / "huggingface") / "hub"
-    snapshots = Path(hub).expanduser().glob(f"models--timm--{weights.timm_name}/snapshots/*/{HUB_FILE}")
-    return next((path for path in snapshots if path.is_file()), None)
+    """Looks on disk alone."""
+    return next((path for path in _places(weights) if path.is_file()), None)
+
+
+def _places(weights: Weights) -> Iterator[Path]:
+    if folder := os.environ.get(WEIGHTS_VARIABLE):
+        yield Path(folder, weights.file_name)
+    yield Path(sys.prefix, BUNDLED_FOLDER, weights.file_name)
+    from huggingface_hub.constants import HF_HUB_CACHE  # quick, unlike the rest of the library
+
+    snapshots = Path(HF_HUB_CACHE, f"models--timm--{weights.timm_name}", "snapshots").expanduser()
+    yield snapshots / weights.revision / HUB_FILE
+    # Version 0.1 and timm fetch whichever revision is the newest. It may or may not hold the same file.
+    yield from (path for path in snapshots.glob(f"*/{HUB_FILE}") if path.is_file() and sha256(path) == weights.sha256)
 
 
 def get_weights(weights: Weights, progress: Progress) -> Path:
@@ -87,11 +102,11 @@ def _download(weights: Weights, progress: Progress, again: bool = False) -> Path
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-    repository = f"timm/{weights.timm_name}"
+    repository, revision = weights.repository, weights.revision
     try:
         # With no network this fails at once, where a download would retry for half a minute.
-        get_hf_file_metadata(hf_hub_url(repository, HUB_FILE), token=False)
-        path = Path(hf_hub_download(repository, HUB_FILE, token=False, force_download=again))
+        get_hf_file_metadata(hf_hub_url(repository, HUB_FILE, revision=revision), token=False)
+        path = Path(hf_hub_download(repository, HUB_FILE, revision=revision, token=False, force_download=again))
     except Exception as error:  # the hub, its HTTP client and its transfer library each raise their own
         raise UserError(
             'The weights {name} are not on this computer and could not be downloaded ({detail}). Run "cocoascout '
