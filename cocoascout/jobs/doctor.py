@@ -1,8 +1,9 @@
 """The checks behind `cocoascout doctor`. They download nothing, and must run when a library is broken."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from typing import Literal
@@ -21,8 +22,12 @@ COMPILED = (
     "shapely",
     "pyproj",
     "pyogrio",
+    "rasterio",
+    "safetensors",
+    "simplejpeg",
 )
 FOR_TRAINING = ("sklearn", "lightgbm")
+"""They are slow to load, and no survey needs them."""
 EXTRAS = {"torch": "timm", "grid": "xgboost", "cluster": "distributed"}
 
 
@@ -33,10 +38,10 @@ class Check:
     detail: Message | str
 
 
-def run_checks() -> Iterator[Check]:
+def run_checks(*, training: bool = False) -> Iterator[Check]:
     system = f"{metadata.version('cocoascout')}, Python {platform.python_version()}, {platform.platform()}"
     yield Check("cocoascout", "ok", system)
-    broken = list(_broken_libraries())
+    broken = list(_broken_libraries((*COMPILED, *FOR_TRAINING) if training else COMPILED))
     yield from broken or [Check("libraries", "ok", Message("All load."))]
     if all(check.state != "failed" for check in broken):
         yield _provider()
@@ -45,8 +50,8 @@ def run_checks() -> Iterator[Check]:
     yield Check("extras", "ok", ", ".join(extras) or Message("None installed. Surveys need none."))
 
 
-def _broken_libraries() -> Iterator[Check]:
-    for name in (*COMPILED, *FOR_TRAINING):
+def _broken_libraries(names: Sequence[str]) -> Iterator[Check]:
+    for name in names:
         try:
             import_module(name)
         except (ImportError, OSError) as error:
@@ -58,8 +63,7 @@ def _provider() -> Check:
     from cocoascout.models.runtime import CUDA, provider_in_use
 
     provider = provider_in_use()
-    builds = metadata.packages_distributions().get("onnxruntime", [])
-    if "onnxruntime-gpu" not in builds or provider == CUDA:
+    if provider == CUDA or not any(metadata.distributions(name="onnxruntime-gpu")):
         return Check("provider", "ok", provider)
     detail = Message(
         "{provider}: onnxruntime-gpu is installed, but CUDA did not start. Uninstall both onnxruntime and "
@@ -78,6 +82,7 @@ def _models() -> Iterator[Check]:
     from cocoascout.models.weights import check_weights, find_weights
 
     picture = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+    check_once = cache(check_weights)  # the models share their largest backbone
     for manifest in builtin_models():
         needed = [BACKBONES[name] for name in manifest.backbones]
         found = [(weights, path) for weights in needed if (path := find_weights(weights))]
@@ -87,7 +92,7 @@ def _models() -> Iterator[Check]:
             continue
         try:
             for weights, path in found:
-                check_weights(weights, path)
+                check_once(weights, path)
             opinion_of(load_model(manifest.name), picture)
         except UserError as error:
             yield Check(manifest.name, "failed", error.message)

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import lzma
 import socket
@@ -6,13 +7,17 @@ import sys
 
 import numpy as np
 import pytest
+from flask import Flask
+from huggingface_hub import constants
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.progress import silent
 from cocoascout.models.backbones import BACKBONES, GRAPHS, backbone_graph, open_backbone, open_quick_vit
 from cocoascout.models.quick_vit import quick_vit
 from cocoascout.models.runtime import Session
-from cocoascout.models.weights import fetch_weights, find_weights
+from cocoascout.models.weights import Weights, fetch_weights, find_weights
+from cocoascout.web.access import Access
+from cocoascout.web.server import serving
 from tests.models.canopy.pictures import picture
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -69,10 +74,55 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, encoding="utf-8")
 
 
+def listed_models():
+    """In a new process, since huggingface_hub reads its variables once."""
+    return json.loads(python("from cocoascout.cli.main import cli; cli(['models', 'list', '--json'])").stdout)
+
+
+def test_the_hubs_cache_is_found_by_its_older_variable_too(run, tmp_path, monkeypatch):
+    run("models", "fetch")
+    monkeypatch.setenv("HUGGINGFACE_HUB_CACHE", constants.HF_HUB_CACHE)
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    monkeypatch.delenv("COCOASCOUT_WEIGHTS", raising=False)
+    assert {model["ready"] for model in listed_models()} == {True}
+
+
+def test_another_revision_in_the_cache_is_used_only_if_it_holds_the_same_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    weights = Weights("net", 4, hashlib.sha256(b"ours").hexdigest(), revision="a" * 40)
+    newer = tmp_path / "models--timm--net" / "snapshots" / ("b" * 40) / "model.safetensors"
+    newer.parent.mkdir(parents=True)
+    newer.write_bytes(b"retrained")
+    assert find_weights(weights) is None
+    newer.write_bytes(b"ours")
+    assert find_weights(weights) == newer
+
+
+def test_the_pinned_revision_is_fetched_when_the_hub_has_moved_on(tmp_path, monkeypatch):
+    pinned, hub = "a" * 40, Flask("hub")
+
+    @hub.get("/timm/net/resolve/<revision>/model.safetensors")
+    def file(revision):
+        commit, content = (pinned, b"ours") if revision == pinned else ("b" * 40, b"retrained")
+        return content, {"X-Repo-Commit": commit, "ETag": hashlib.sha256(content).hexdigest()}
+
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    with serving(hub, Access(), 0) as url:
+        monkeypatch.setenv("HF_ENDPOINT", url.rstrip("/"))
+        weights = Weights("net", 4, hashlib.sha256(b"ours").hexdigest(), pinned)
+        result = python(
+            "from cocoascout.models.weights import Weights, get_weights;"
+            f"print(get_weights({weights!r}, lambda *step: None).read_text())"
+        )
+    assert result.stdout == "ours\n", result.stderr
+
+
 def test_a_weights_folder_needs_no_hub_no_connection_and_no_training_library(run, tmp_path, monkeypatch):
     run("models", "fetch", "--to", tmp_path / "weights")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
-    assert not any(model["ready"] for model in json.loads(run("models", "list", "--json").stdout))
+    monkeypatch.delenv("COCOASCOUT_WEIGHTS", raising=False)
+    assert not any(model["ready"] for model in listed_models())
     monkeypatch.setenv("COCOASCOUT_WEIGHTS", str(tmp_path / "weights"))
     result = python(
         "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event));"
@@ -116,3 +166,10 @@ def test_the_quick_vit_sees_what_the_exact_one_does(leaves):
 def test_unsigned_weights_give_what_this_processors_own_choice_does(leaves):
     unsigned = Session(quick_vit(find_weights(BACKBONES["dinov2_small"]), 14, signed=False))
     assert unsigned(leaves)[0] == pytest.approx(open_quick_vit("dinov2_small", 14)(leaves)[0], abs=1e-3)
+
+
+def test_doctor_loads_the_training_libraries_only_if_asked(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)  # importing it now fails
+    monkeypatch.setattr("cocoascout.jobs.doctor._models", list)
+    assert "lightgbm" not in run("doctor").stdout
+    assert "Warning   lightgbm" in run("doctor", "--training").stdout
