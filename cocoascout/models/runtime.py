@@ -9,6 +9,9 @@ from cocoascout.core.arrays import Array
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
+PROVIDER_OPTIONS = {CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}}
+"""By default cuDNN searches anew for each shape, and half of the CNN's calls bring a new one. Padding to a few shapes
+would spare that too, but would change the features near the padded edges. Neither has been timed on a GPU."""
 
 
 def options(threads: int = 1) -> onnxruntime.SessionOptions:
@@ -31,8 +34,9 @@ class Session:
     """A graph with one input. With one thread, the default, several threads can call it and each uses one core."""
 
     def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
+        providers = [(name, PROVIDER_OPTIONS.get(name, {})) for name in offered_providers()]
         try:
-            self._session = onnxruntime.InferenceSession(graph, options(threads), providers=list(offered_providers()))
+            self._session = onnxruntime.InferenceSession(graph, options(threads), providers=providers)
         except Exception as error:  # its errors share no narrower base class
             raise ValueError(str(error)[:200]) from error
         self._input = self._session.get_inputs()[0].name
@@ -46,6 +50,8 @@ class Session:
 
 def provider_in_use() -> str:
     """Starts a real session to find out, since CUDA can fall back to the CPU unannounced."""
+    if offered_providers() == (CPU,):
+        return CPU
     from onnx import parser
 
     graph = '<ir_version: 10, opset_import: ["": 20]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
