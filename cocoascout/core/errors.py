@@ -1,10 +1,14 @@
 """The one error that users are meant to read."""
 
 import errno
+import os
 import re
 import sqlite3
 
 from cocoascout.core.i18n import Message
+
+LONGEST_PLAIN_PATH = 247
+"""In characters, of a folder on Windows. A file's path may have 12 more."""
 
 
 class UserError(Exception):
@@ -47,6 +51,10 @@ def explain(error: BaseException) -> Message | None:
         return Message(
             "A file or folder is read-only or open in another program. Close it or choose another folder. {path}",
             path=path,
+        )
+    if code == errno.ENAMETOOLONG or (os.name == "nt" and code == errno.ENOENT and len(str(path)) > LONGEST_PLAIN_PATH):
+        return Message(
+            "A path is too long. Use shorter names, or a folder nearer the top of the drive. {path}", path=path
         )
     if code in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
         return Message("A database in the results folder is damaged. Restore the folder from a copy.")

@@ -3,16 +3,46 @@
 import math
 import os
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
+from typing import TypeVar
 
 from cocoascout.core.errors import UserError
 
 MAX_TEXT_MB = 50
 ENCODINGS = ("utf_8", "utf_16", "cp1252")
 """The first that fits is taken. Nearly any bytes fit the last, so it must never win for looking likelier."""
+RETRY_PAUSES_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8) if os.name == "nt" else ()
+"""Long enough for a page's poll, a virus scan or OneDrive to let go, and short enough not to stall on Excel."""
+Result = TypeVar("Result")
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows will not move or delete a file that anyone has open, nor open one that is being replaced."""
+    for pause_s in RETRY_PAUSES_S:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(pause_s)
+    return action()
+
+
+def move(source: Path, target: Path) -> Path:
+    """A file takes the place of any that is there."""
+    return patiently(lambda: source.replace(target))
+
+
+def delete(path: Path) -> None:
+    """If it is there."""
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
+def read_bytes(path: Path) -> bytes:
+    """Of a file that another thread or process may be replacing."""
+    return patiently(path.read_bytes)
 
 
 @contextmanager
@@ -21,11 +51,11 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".part-{os.getpid()}-{threading.get_ident()}-{path.name}")
     try:
         yield scratch
-        with scratch.open("rb+") as file:
+        with patiently(lambda: scratch.open("rb+")) as file:
             os.fsync(file.fileno())  # or a flat battery could keep the name and lose the contents
-        scratch.replace(path)
+        move(scratch, path)
     finally:
-        scratch.unlink(missing_ok=True)
+        delete(scratch)
 
 
 def unused_path(path: Path) -> Path:

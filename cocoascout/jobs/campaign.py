@@ -10,6 +10,7 @@ from cocoascout.core.code_version import code_digest
 from cocoascout.core.errors import UserError, explain
 from cocoascout.core.files import write_text
 from cocoascout.core.i18n import Message, language, speaking
+from cocoascout.core.paths import folder_name
 from cocoascout.core.progress import Progress, silent
 from cocoascout.jobs.cluster import LOCAL, run_tasks
 from cocoascout.mapping.district import district_files
@@ -66,7 +67,7 @@ def run_campaign(
     """
     flights, out, options = flights.absolute(), out.absolute(), options or CardOptions()
     paths = _flights_by_name(flights, out)
-    folder = DistrictFolder(out, name=flights.resolve().name)
+    folder = DistrictFolder(out, name=folder_name(flights.resolve()))
     folder.written.check_free(district_files.FILES)
     earlier = _earlier_district(previous, out) if previous else None
     register = read_plots(plots, plot_columns) if plots else folder.register or (earlier.register if earlier else None)

@@ -17,6 +17,7 @@ from cocoascout.core.camera import ASSUMED_FOCAL_35MM
 from cocoascout.core.errors import UserError
 from cocoascout.core.frames import Fix, Frame, Skipped
 from cocoascout.core.i18n import Message
+from cocoascout.core.paths import folder_name
 from cocoascout.core.progress import Progress, silent
 from cocoascout.missions import file_kinds
 from cocoascout.missions.card_files import Entry, find_entry, list_entries
@@ -146,7 +147,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
                     focal=round(ASSUMED_FOCAL_35MM),
                 )
             )
-        name = path.resolve().name if path.is_dir() else path.stem
+        name = folder_name(path.resolve()) if path.is_dir() else path.stem
         simulated = any(entry.stem + entry.suffix == file_kinds.SIMULATED_MARK for entry in listed)
         reports = list(ledger.reports.values())
         opened = entries, contents.videos, resources.pop_all()

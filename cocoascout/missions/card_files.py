@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from cocoascout.core.errors import UserError, why_unreadable
+from cocoascout.core.paths import readable, unlimited
 
 MAX_FILES = 100_000
 MAX_FOLDER_DEPTH = 30
@@ -119,8 +120,9 @@ def list_entries(path: Path, resources: ExitStack) -> list[Entry]:
 def find_entry(path: Path, name: str, listed: Callable[[], list[Entry]], resources: ExitStack) -> Entry:
     """One file by its name within the flight. The card is listed only if it is no plain file."""
     plain = path / name
-    if plain.is_file() and ".." not in plain.parts[len(path.parts) :] and plain.is_relative_to(path):
-        return Entry(name, plain.stat().st_size, plain, resources)
+    is_within = ".." not in plain.parts[len(path.parts) :] and plain.is_relative_to(path)
+    if is_within and (file := readable(plain)).is_file():
+        return Entry(name, file.stat().st_size, file, resources)
     for entry in listed():
         if entry.name == name:
             return entry
@@ -129,26 +131,35 @@ def find_entry(path: Path, name: str, listed: Callable[[], list[Entry]], resourc
 
 def _walk(root: Path, resources: ExitStack) -> Iterator[Entry]:
     visited: set[Path] = set()
-    for folder, subfolders, names in os.walk(root, onerror=_refuse_unread_folder, followlinks=True):
+    top = unlimited(root)
+    for folder, subfolders, names in os.walk(top, onerror=_refuse_unread_folder, followlinks=True):
         here = Path(folder)
-        if here.resolve() in visited or (RESULTS_MARK in names and here != root):
+        if _real(here) in visited or (RESULTS_MARK in names and here != top):
             subfolders.clear()
             continue
-        if len(here.parts) - len(root.parts) > MAX_FOLDER_DEPTH:
+        if len(here.parts) - len(top.parts) > MAX_FOLDER_DEPTH:
             raise UserError(
                 "{name} has folders over {limit} deep. Choose the folder of one card.",
                 name=root.name,
                 limit=MAX_FOLDER_DEPTH,
             )
-        visited.add(here.resolve())
+        visited.add(_real(here))
         subfolders.sort()
-        for file in (here / name for name in names):
-            name = _printable(file.relative_to(root).as_posix())
+        for within in (here.relative_to(top) / name for name in names):
+            name, file = _printable(within.as_posix()), readable(root / within)
             entry = Entry(name, file.stat().st_size if file.is_file() else 0, file, resources)
             try:
                 yield from _unzip(file, f"{name}/", resources) if entry.suffix == ".zip" and entry.size else [entry]
             except UserError:
                 yield entry
+
+
+def _real(folder: Path) -> Path:
+    """Where a link leads. Some drives on Windows cannot say, and the limit on depth then ends any loop."""
+    try:
+        return folder.resolve()
+    except OSError:
+        return folder
 
 
 def _refuse_unread_folder(error: OSError) -> None:

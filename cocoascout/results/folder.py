@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cocoascout.core.evidence import Evidence
-from cocoascout.core.files import as_bytes
+from cocoascout.core.files import as_bytes, read_bytes
 from cocoascout.core.i18n import Message, language
 from cocoascout.field.findings import Findings, assess
 from cocoascout.field.ids import prefix_of
@@ -156,7 +156,7 @@ class ResultsFolder(FolderChanges):
         outputs = outputs_of(self.evidence, self.record, self.findings, self.survey_stamp)
         if name in outputs and not self.written.is_current(name, outputs[name].basis):
             return as_bytes(outputs[name].draw())
-        return (self.path / name).read_bytes()
+        return read_bytes(self.path / name)
 
     @contextmanager
     def surveying(self) -> Iterator[store.Store]:

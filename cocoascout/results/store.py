@@ -20,6 +20,7 @@ from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.i18n import Message
 from cocoascout.core.jpeg import from_jpeg, is_whole
 from cocoascout.core.matching import Features
+from cocoascout.core.paths import check_room_for_results
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.results import store_columns
 from cocoascout.results.stored_work import Layout, Picture, Source
@@ -211,6 +212,7 @@ def writing(folder: Path) -> Iterator[Store]:
 
     Whatever is damaged is dropped, to be made again.
     """
+    check_room_for_results(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".survey.lock").acquire(timeout=0)

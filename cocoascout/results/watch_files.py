@@ -8,7 +8,7 @@ from pathlib import Path
 import shapely
 
 from cocoascout.core.errors import UserError, is_damage
-from cocoascout.core.files import replacing, write_text
+from cocoascout.core.files import read_bytes, replacing, write_text
 from cocoascout.field.shapes import Shape
 from cocoascout.mapping.paper import render
 from cocoascout.missions.values import UTC_NAME, unix_s
@@ -66,7 +66,7 @@ class AlertFolder:
         if not (path := self.path / LIST_FILE).exists():
             return [SavedAlert(file.stem, number) for number, file in enumerate(sorted(self.path.glob("2*Z.jpg")), 1)]
         try:
-            data = json.loads(path.read_bytes())
+            data = json.loads(read_bytes(path))
             if data["version"] > VERSION:
                 raise UserError("{file} was written by a newer cocoascout. Update this one.", file=path)
             return [_alert(**item) for item in data["alerts"]]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import as_bytes, unused_path, write_text
+from cocoascout.core.files import as_bytes, delete, move, read_bytes, unused_path, write_text
 from cocoascout.core.i18n import Message
 
 FILE = ".written.json"
@@ -26,7 +26,7 @@ class WrittenFiles:
         self.notes: dict[str, Any] = {}
         """Other things known of what was last drawn."""
         try:
-            stored = json.loads((folder / FILE).read_bytes())
+            stored = json.loads(read_bytes(folder / FILE))
             if stored["version"] > VERSION:
                 raise UserError("{file} was written by a newer cocoascout. Update this one.", file=folder / FILE)
             self._files, self.notes = stored["files"], stored["notes"]
@@ -45,7 +45,7 @@ class WrittenFiles:
         path, checksums = self.folder / name, self._files.get(name, {"checksums": []})["checksums"]
         if checksums is None or not path.exists():
             return False
-        content = path.read_bytes()
+        content = read_bytes(path)
         return bool(content) and zlib.crc32(content) not in checksums
 
     def check_free(self, names: Iterable[str]) -> None:
@@ -87,7 +87,7 @@ class WrittenFiles:
 
     def remove(self, name: str) -> None:
         self._keep_if_foreign(name)
-        (self.folder / name).unlink(missing_ok=True)
+        delete(self.folder / name)
 
     def save(self) -> None:
         write_text(self.folder / FILE, json.dumps({"version": VERSION, "files": self._files, "notes": self.notes}))
@@ -99,14 +99,14 @@ class WrittenFiles:
             path.parent.mkdir(exist_ok=True)
             scratch.write_bytes(content)
             self._keep_if_foreign(name)
-            scratch.replace(path)
+            move(scratch, path)
         finally:
-            scratch.unlink(missing_ok=True)
+            delete(scratch)
 
     def _keep_if_foreign(self, name: str) -> None:
         if self.is_foreign(name):
             path = self.folder / name
-            kept = path.rename(unused_path(path.with_stem(f"{path.stem}-kept")))
+            kept = move(path, unused_path(path.with_stem(f"{path.stem}-kept")))
             self.notices.append(
                 Message("{file} was not as cocoascout wrote it, so it is kept as {kept}.", file=name, kept=kept.name)
             )

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from flask import Flask
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import write_text
+from cocoascout.core.files import delete, read_bytes, write_text
 from cocoascout.core.i18n import _, language
 from cocoascout.results.outputs import import_libraries_meanwhile
 from cocoascout.web.access import Access
@@ -41,6 +41,11 @@ SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
 OTHER_PAGES = (survey_list, new_survey, start_watch, plan_and_compare, learn, district, register, guide)
 
 
+class AlreadyRunningError(Exception):
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+
 def create_app(folder: Path, access: Access) -> Flask:
     """The pages alone: jobs wait in the queue until something works through it."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,14 +67,21 @@ def running(folder: Path, access: Access, port: int | None = None) -> Iterator[s
     try:
         lock = FileLock(folder / ".server.lock").acquire(timeout=1)
     except Timeout:
-        address = (folder / ADDRESS_FILE).read_text(encoding="utf-8")
-        raise UserError("cocoascout is already running with this folder. Open {url}", url=address) from None
+        raise AlreadyRunningError(_address_in_use(folder)) from None
+    delete(folder / ADDRESS_FILE)  # the last server's
     with lock, closing(app.config["CURRENT_WATCH"]), serving(app, access, port) as url, working(queue):
         queue.next()  # a queue from a newer version is refused now, not at the first page
         _finish_watches_cut_short(queue)
         write_text(folder / ADDRESS_FILE, url.partition("?")[0])
         import_libraries_meanwhile()
         yield url
+
+
+def _address_in_use(folder: Path) -> str:
+    try:
+        return read_bytes(folder / ADDRESS_FILE).decode()
+    except FileNotFoundError:
+        raise UserError("cocoascout is starting in another window. Wait for it to open.") from None
 
 
 def _finish_watches_cut_short(queue: Queue) -> None:

@@ -24,7 +24,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import write_text
+from cocoascout.core.files import move, read_bytes, write_text
 from cocoascout.core.i18n import Message
 from cocoascout.missions.options import CardOptions
 from cocoascout.models.manifest import parse
@@ -104,7 +104,7 @@ class SurveyList:
     def take(self, entry: SavedSurvey) -> None:
         """Only the entry's own folder moves, so whatever it uses in place is never touched."""
         self.folder.mkdir(exist_ok=True)
-        entry.folder.rename(self.folder / entry.id)
+        move(entry.folder, self.folder / entry.id)
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def tidy_name(typed: str) -> str:
 
 def read_entry(folder: Path) -> SavedSurvey:
     try:
-        data = json.loads((folder / ENTRY_FILE).read_bytes())
+        data = json.loads(read_bytes(folder / ENTRY_FILE))
         if data["version"] > VERSION:
             raise UserError("{file} was written by a newer cocoascout. Update this one.", file=folder / ENTRY_FILE)
         return SavedSurvey(folder, parse(SurveySettings, data))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import write_text
+from cocoascout.core.files import delete, read_bytes, write_text
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
 from cocoascout.field.plots import check_plots
@@ -71,7 +71,7 @@ def save_check(entry: SavedSurvey, check: SavedCheck) -> None:
 def forget_check(entry: SavedSurvey) -> bool:
     """Returns whether there was one."""
     had_one = (entry.folder / FILE).exists()
-    (entry.folder / FILE).unlink(missing_ok=True)
+    delete(entry.folder / FILE)
     return had_one
 
 
@@ -79,7 +79,7 @@ def read_check(entry: SavedSurvey) -> SavedCheck | None:
     """None if there is none for the survey as it now stands. While the flight is away, its files are taken as alike."""
     if not (entry.folder / FILE).exists():
         return None
-    data = json.loads((entry.folder / FILE).read_bytes())
+    data = json.loads(read_bytes(entry.folder / FILE))
     if data.pop("version", 1) > VERSION:
         return None
     said = {part: [Message.from_json(message) for message in data[part]] for part in ("advice", "findings")}

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from cocoascout.core.errors import UserError
-from cocoascout.core.files import unused_path, write_text
+from cocoascout.core.files import delete, move, read_bytes, unused_path, write_text
 from cocoascout.missions.card_files import MAX_FILES, MAX_FOLDER_DEPTH
 from cocoascout.models.manifest import parse
 from cocoascout.web.added_files import UploadedFile, targets_for
@@ -101,7 +101,7 @@ def begin_adding(entry: SavedSurvey, listed: Sequence[UploadedFile], lost: Colle
 
 
 def give_up_adding(entry: SavedSurvey) -> None:
-    (entry.folder / ADDING_FILE).unlink(missing_ok=True)
+    delete(entry.folder / ADDING_FILE)
     shutil.rmtree(entry.folder / ADDING, ignore_errors=True)
 
 
@@ -135,8 +135,8 @@ def finish(entry: SavedSurvey, transfer: Transfer) -> None:
         (copy / target).parent.mkdir(parents=True, exist_ok=True)
         if (copy / target).exists():  # should it prove to be no copy of the same picture, nothing is lost
             (entry.folder / REPLACED).mkdir(exist_ok=True)
-            (copy / target).replace(unused_path(entry.folder / REPLACED / PurePosixPath(target).name))
-        (transfer.folder / target).replace(copy / target)
+            move(copy / target, unused_path(entry.folder / REPLACED / PurePosixPath(target).name))
+        move(transfer.folder / target, copy / target)
     if upload.targets:
         _save(entry.folder / LIST_FILE, Upload(_after_adding(entry, upload)))
     if entry.settings.flight != RECORDING:
@@ -162,7 +162,7 @@ def discard(entry: SavedSurvey) -> None:
     """Delete the entry's own copy of its flight. A live survey keeps its recording."""
     if stored_bytes(entry):
         give_up_adding(entry)
-        (entry.folder / LIST_FILE).unlink()
+        delete(entry.folder / LIST_FILE)
         if entry.settings.flight != RECORDING:
             entry.changed(lambda settings: replace(settings, flight=None))
         shutil.rmtree(entry.folder / REPLACED, ignore_errors=True)
@@ -224,7 +224,7 @@ def _save(path: Path, upload: Upload) -> None:
 
 
 def _listed(path: Path) -> Upload | None:
-    return _parsed(path.read_bytes()) if path.exists() else None
+    return _parsed(read_bytes(path)) if path.exists() else None
 
 
 @lru_cache(maxsize=4)

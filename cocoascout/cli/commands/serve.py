@@ -3,10 +3,12 @@
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from cocoascout.cli.console import NEW_FOLDER, note
+from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 
@@ -24,19 +26,34 @@ def command(home: Path, host: str, port: int | None, token: str | None, no_brows
     """Work in a browser: upload, review, confirm and print.
 
     It needs no internet, and only this computer can reach it unless --host says otherwise. Ctrl-C stops it; uploads
-    and jobs carry on at the next start.
+    and jobs carry on at the next start. If it is running already, this opens it.
     """
     from cocoascout.web.access import Access
-    from cocoascout.web.app import running
+    from cocoascout.web.app import AlreadyRunningError, running
 
     home = home.expanduser()
     access = Access.on(host, token, home)
-    with suppress(KeyboardInterrupt), running(home, access, port) as url:
-        note(_("Surveys are kept in {folder}. Leave this window open while you work; Ctrl-C stops.", folder=home))
-        if access.token:
-            note(_("Access code: {code}. The link is not encrypted: use a network that you trust.", code=access.token))
-        click.echo(url)
-        if not no_browser:
-            click.launch(url)
-        while True:
-            time.sleep(1)  # on Windows, Ctrl-C does not interrupt a wait on a lock
+    try:
+        with suppress(KeyboardInterrupt), running(home, access, port) as url:
+            _announce(home, access.token)
+            _show(url, in_browser=not no_browser)
+            while True:
+                time.sleep(1)  # on Windows, Ctrl-C does not interrupt a wait on a lock
+    except AlreadyRunningError as other:
+        asks_for_another_port = bool(port) and port != urlsplit(other.url).port
+        if access.token or asks_for_another_port:
+            raise UserError("cocoascout is already running with this folder. Open {url}", url=other.url) from None
+        note(_("cocoascout is already running with this folder, in another window."))
+        _show(other.url, in_browser=not no_browser)
+
+
+def _announce(home: Path, token: str | None) -> None:
+    note(_("Surveys are kept in {folder}. Leave this window open while you work; Ctrl-C stops.", folder=home))
+    if token:
+        note(_("Access code: {code}. The link is not encrypted: use a network that you trust.", code=token))
+
+
+def _show(url: str, *, in_browser: bool) -> None:
+    click.echo(url)
+    if in_browser:
+        click.launch(url)

@@ -10,8 +10,9 @@ from typing import Any
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Evidence
-from cocoascout.core.files import as_bytes, unused_path
+from cocoascout.core.files import as_bytes, move, unused_path
 from cocoascout.core.i18n import Message, language
+from cocoascout.core.paths import folder_name
 from cocoascout.field.kit import KitOptions
 from cocoascout.field.log.entries import standing
 from cocoascout.field.log.receipt import Receipt
@@ -64,7 +65,7 @@ class DistrictFolder:
     def district(self) -> District:
         """As its surveys stand now. Nothing is written."""
         flights, last = papers.flights_of(self.surveys), self._last_summary()
-        name = self._name if self._name is not None else last.get("name", self.path.resolve().name)
+        name = self._name if self._name is not None else last.get("name", folder_name(self.path.resolve()))
         return combine(
             name, flights, self.register, dict(sorted({**self.surveys.failures, **self.failed_flights}.items()))
         )
@@ -165,8 +166,9 @@ class DistrictFolder:
 
     def merge(self, other: Path) -> int:
         """From another copy of the district, or one results folder. A survey that is not here yet is copied in."""
-        is_survey = ResultsFolder(other).has_results
-        theirs = Surveys([Member(other.resolve().name, ResultsFolder(other))] if is_survey else members_in(other))
+        alone = Member(folder_name(other.resolve()), ResultsFolder(other))
+        is_survey = alone.folder.has_results
+        theirs = Surveys([alone] if is_survey else members_in(other))
         if not theirs.oldest_first and not theirs.failures:
             raise UserError("{folder} holds no survey. Name the folder that was given to --out.", folder=other)
         with self._changing(may_be_empty=True):
@@ -189,7 +191,7 @@ class DistrictFolder:
                 shutil.copytree(
                     member.folder.path, scratch, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.lock")
                 )
-                path = scratch.rename(unused_path(self.path / member.name))
+                path = move(scratch, unused_path(self.path / member.name))
                 own[member.totals.survey_id] = Member(path.name, ResultsFolder(path))
                 added += len(member.record.log)
         self.look_again()
