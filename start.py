@@ -2,6 +2,7 @@
 
 python start.py demo      any cocoascout command
 python start.py test      the tests; further arguments go to pytest
+python start.py zip       builds the zip for Windows, in dist/
 """
 
 import hashlib
@@ -41,6 +42,10 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         once("test-tools", "pip", "install", "--quiet", "--editable", ".[test]")
         return subprocess.run([PYTHON, "-m", "pytest", "-n", "2", "-rs", *arguments[1:]], cwd=ROOT).returncode
+    if arguments[:1] == ["zip"]:
+        once("zip-tools", "pip", "install", "--quiet", "--editable", ".[zip]")
+        command = [PYTHON, "-m", "scripts.windows", *arguments[1:]]
+        return subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}).returncode
     process = subprocess.Popen([PYTHON, "-m", "cocoascout", *arguments])
     while True:
         try:

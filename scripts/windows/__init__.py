@@ -1,0 +1,1 @@
+"""Builds the zip that runs on Windows with nothing installed."""
