@@ -59,18 +59,19 @@ class Tone:
     @classmethod
     def of(cls, rgb: Rgb, is_shown: Array | None = None) -> Self:
         pixels = _sample(rgb, is_shown)
-        levels = pixels.mean(axis=1)
-        dark, light = np.percentile(levels, [1, 99])
-        mean, darks, lights = pixels.mean(axis=0), pixels[levels <= dark].mean(axis=0), levels[levels >= light].mean()
+        levels = pixels.mean(axis=0)
+        dark, middling, light = np.percentile(levels, [1, 50, 99])
+        mean, darks = pixels.mean(axis=1), pixels.compress(levels <= dark, axis=1).mean(axis=1)
+        lights = levels[levels >= light].mean()
         veiled = float(np.interp(darks.mean() / max(mean.mean(), 1), VEILED_DARKS, (0, 1)))
         veil = veiled * _veil(mean, darks)
         to_mean, to_white = np.array([mean.mean(), WHITE]) / np.maximum([mean.mean(), lights] - veil.mean(), 1)
         stretch = float(np.clip(min(to_mean, to_white), 1, MOST_STRETCH))
 
-        unveiled = np.maximum(pixels - veil, 0) * stretch
-        is_lit = (levels >= np.median(levels)) & (pixels.max(axis=1) < 250)
-        warmth, cooling = _warmth_and_cooling(unveiled[is_lit]) if is_lit.any() else (0.0, 0.0)
-        saturation = _saturation(unveiled * np.exp(-cooling * WARM_LIGHT), least=veiled * COLOURFULNESS[0])
+        unveiled = np.maximum(pixels - _column(veil), 0) * stretch
+        is_lit = (levels >= middling) & (pixels.max(axis=0) < 250)
+        warmth, cooling = _warmth_and_cooling(unveiled.compress(is_lit, axis=1)) if is_lit.any() else (0.0, 0.0)
+        saturation = _saturation(unveiled * _column(np.exp(-cooling * WARM_LIGHT)), least=veiled * COLOURFULNESS[0])
         return cls(float(mean.mean()), float(lights - darks.mean()), veil, stretch, warmth, cooling, saturation)
 
     def corrected(self, rgb: Rgb) -> Rgb:
@@ -80,11 +81,16 @@ class Tone:
 
 
 def _sample(rgb: Rgb, is_shown: Array | None) -> Array:
+    """Red, green and blue as three rows: NumPy is slow along a short last axis."""
     step = max(round(math.sqrt(rgb.size / 3 / SAMPLED_PIXELS)), 1)
-    pixels = rgb[::step, ::step].reshape(-1, 3).astype(np.float32)
+    pixels = np.moveaxis(rgb[::step, ::step], -1, 0).astype(np.float32, order="C").reshape(3, -1)
     if is_shown is None or not is_shown[::step, ::step].any():
         return pixels
-    return np.asarray(pixels[is_shown[::step, ::step].ravel()])
+    return np.asarray(pixels.compress(is_shown[::step, ::step].ravel(), axis=1))
+
+
+def _column(colour: Array) -> Array:
+    return colour.astype(np.float32)[:, None]
 
 
 def _veil(mean: Array, darks: Array) -> Array:
@@ -103,7 +109,7 @@ def _tint(colour: Array) -> Array:
 
 
 def _warmth_and_cooling(lit: Array) -> tuple[float, float]:
-    red, green, blue = np.log(lit + 6).T  # the offset makes noise in the dark read as grey
+    red, green, blue = np.log(lit + 6)  # the offset makes noise in the dark read as grey
     coolness = blue - red
     coolest = np.quantile(coolness, 1 - COOLEST_SHARE)
     greenness = green - (red + WARM_LIGHT[0] * coolness)
@@ -114,6 +120,6 @@ def _warmth_and_cooling(lit: Array) -> tuple[float, float]:
 
 
 def _saturation(pixels: Array, *, least: float) -> float:
-    chroma = np.sqrt(np.mean((pixels - pixels @ GREY) ** 2))
+    chroma = np.sqrt(np.mean((pixels - pixels.mean(axis=0)) ** 2))
     found = max(float(chroma / max(pixels.mean(), 1)), 1e-3)
     return min(float(np.clip(found, least, COLOURFULNESS[1])) / found, MOST_SATURATION)
