@@ -6,31 +6,16 @@ is the same one flown again TIMES over (default 8), a little further east each t
 """
 
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import psutil
-
+from benchmarks.survey import measure
 from cocoascout.missions.telemetry.srt import split_cues
 from cocoascout.missions.videos.video_files import index_video
 from tests.missions.makers import srt
 
 APART_DEG = 0.01
-
-
-def measure(*command: object) -> tuple[float, float, float]:
-    """Seconds, processor seconds, and peak memory in MB."""
-    started_s, busy_s, peak = time.perf_counter(), 0.0, 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        busy_s, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - started_s, busy_s, peak / 1e6
 
 
 def lengthen(video: Path, times: int, longer: Path) -> None:
@@ -58,10 +43,10 @@ def main() -> None:
             "survey": measure(*survey, video, "--out", Path(folder, "once")),
             f"survey, {times} times as long": measure(*survey, longer, "--out", Path(folder, "longer")),
         }
-    floor_s, floor_busy_s, _ = results["FFmpeg, decoding only"]
-    for name, (seconds, busy_s, peak_mb) in results.items():
-        ratios = f"{seconds:.1f} s ({seconds / floor_s:.2f}), processor {busy_s:.1f} s ({busy_s / floor_busy_s:.2f})"
-        print(f"{name:26} {ratios}, {peak_mb:.0f} MB")
+    floor = results["FFmpeg, decoding only"]
+    for name, cost in results.items():
+        by_clock, by_processor = cost.seconds / floor.seconds, cost.processor_s / floor.processor_s
+        print(f"{name:26} {cost}: {by_clock:.2f} times as long, and {by_processor:.2f} times in processor time")
 
 
 if __name__ == "__main__":
