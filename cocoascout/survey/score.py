@@ -1,7 +1,9 @@
 """Scores the chosen views."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import cv2
@@ -18,9 +20,9 @@ from cocoascout.core.surface import Surface
 from cocoascout.models.base import OverheadModel
 from cocoascout.models.pictures import scaled
 from cocoascout.results.store import Store
-from cocoascout.survey.choose import Choice, Scale, m_per_px
+from cocoascout.survey.choose import Choice, Scale, Window, m_per_px
 from cocoascout.survey.scoring_boxes import boxes_around
-from cocoascout.survey.vote import NEARBY, Ballots
+from cocoascout.survey.vote import Ballots, disputed, with_nearby
 
 DOUBT = 0.75
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
@@ -53,6 +55,7 @@ class _Question:
     """What is asked of one view."""
 
     index: int
+    window: Window
     entries: Array
     """Its entries of `Choice.ranked`, within its window."""
     xy_px: Array
@@ -74,51 +77,70 @@ def score(
     progress: Progress = silent,
     made_already: Callable[[int], ScoreGrid] | None = None,
 ) -> Ballots:
-    """Each cell's best view is asked, and the others only where it leaves a doubt.
+    """Each cell's best view is asked, the second where that leaves a doubt, and the third where those two disagree.
 
     In flight, whole frames are scored as they come: `made_already` gives a view's scores, in its camera's pixels.
+    They cost nothing, so then the third view is asked wherever the second is.
     """
     ballots = Ballots.blank(choice)
 
-    def question(index: int, wanted: Array, rank: int) -> _Question:
+    @cache
+    def size_px(index: int) -> Array:
+        view = choice.views[index]
+        return view.camera.size_px if made_already else size_at_scale_px(view, surface, judge.scale)
+
+    def question(index: int, wanted: Array) -> _Question:
         view, window = choice.views[index], choice.windows[index]
         entries = wanted[:, *window] & (choice.ranked[:, *window] == index)
-        size_px = view.camera.size_px if made_already else size_at_scale_px(view, surface, judge.scale)
-        xy_px = np.clip(choice.pixels(index, window) * size_px, 0, size_px - 2)
+        window, entries = _trimmed(window, entries)
+        xy_px = np.clip(choice.pixels(index, window) * size_px(index), 0, size_px(index) - 2)
         if made_already:
             whole = 0, 0, view.camera.width_px, view.camera.height_px
-            return _Question(index, entries, xy_px, {whole: made_already(index)})
-        stored_as = f"{view.key} {rank}"
+            return _Question(index, window, entries, xy_px, {whole: made_already(index)})
+        stored_as = f"{view.key} {zlib.crc32(entries.tobytes()):08x}"
         answers = {box: store.observation(run, f"{stored_as} {box}") for box in boxes_around(xy_px[entries.any(0)])}
-        return _Question(index, entries, xy_px, answers, store.jpeg(view.key), stored_as)
+        return _Question(index, window, entries, xy_px, answers, store.jpeg(view.key), stored_as)
 
     def answer(asked: _Question) -> dict[str, ScoreGrid]:
-        view, window = choice.views[asked.index], choice.windows[asked.index]
-        known = [scores for scores in asked.answers.values() if scores]
-        fresh = {}
+        known, fresh = [scores for scores in asked.answers.values() if scores], {}
         if len(known) < len(asked.answers):
-            picture = at_scale(from_jpeg(asked.jpeg), view, surface, judge.scale)
+            rgb = from_jpeg(asked.jpeg)
+            picture = scaled(rgb, size_px(asked.index)[0] / rgb.shape[1])
             known = judge.model.score_boxes(picture, list(asked.answers), asked.xy_px[asked.entries.any(0)])
             fresh = {f"{asked.stored_as} {box}": scores for box, scores in zip(asked.answers, known)}
         x, y = np.moveaxis(asked.xy_px, -1, 0)
         for box, scores in zip(asked.answers, known):
             inside = (x >= box[0]) & (y >= box[1]) & (x < box[2]) & (y < box[3])
-            ballots.cast(scores, window, asked.xy_px, asked.entries & inside)
+            ballots.cast(scores, asked.window, asked.xy_px, asked.entries & inside)
         return fresh
 
-    def ask(wanted: Array, step: Message, rank: int) -> None:
-        wanted = wanted & (choice.cover == Cover.JUDGED)
+    def ask(ranks: Sequence[int], cells: Array, step: Message) -> None:
+        is_rank = np.isin(np.arange(len(choice.ranked)), ranks)[:, None, None]
+        wanted = is_rank & cells & (choice.cover == Cover.JUDGED)
         views = np.unique(choice.ranked[wanted]).tolist()
-        for done, fresh in enumerate(ordered_map(answer, (question(index, wanted, rank) for index in views)), 1):
+        for done, fresh in enumerate(ordered_map(answer, (question(index, wanted) for index in views)), 1):
             for key, scores in fresh.items():
                 store.add_observation(run, key, scores)
             progress(step, done, len(views))
         store.commit()
 
-    is_best = (np.arange(len(choice.ranked)) == 0)[:, None, None]
-    ask(is_best, Message("Scoring the canopy"), 0)
+    ask([0], np.ones(choice.grid.shape, bool), Message("Scoring the canopy"))
+    if len(choice.ranked) == 1:
+        return ballots
     is_surely_sound = ballots.score[0] < DOUBT * judge.threshold
     is_doubtful = (choice.cover[0] == Cover.JUDGED) & ~is_surely_sound
-    is_near_doubt = cv2.dilate(is_doubtful.astype(np.uint8), NEARBY) > 0
-    ask(~is_best & is_near_doubt, Message("Checking doubtful ground in other views"), 1)
+    checking = Message("Checking doubtful ground in other views")
+    if made_already:
+        ask([1, 2], with_nearby(is_doubtful), checking)
+        return ballots
+    ask([1], with_nearby(is_doubtful), checking)
+    ask([2], with_nearby(disputed(ballots, is_doubtful, judge.threshold)), checking)
     return ballots
+
+
+def _trimmed(window: Window, entries: Array) -> tuple[Window, Array]:
+    """The least part of a window that holds its entries, and those entries within it."""
+    left, top, width, height = cv2.boundingRect(np.asarray(entries.any(0), np.uint8))
+    first_row, first_column = window[0].start + top, window[1].start + left
+    part = slice(first_row, first_row + height), slice(first_column, first_column + width)
+    return part, entries[:, top : top + height, left : left + width]

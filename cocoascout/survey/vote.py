@@ -14,6 +14,8 @@ from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
 
 NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
 """The cells within 2 m. Parallax moves a tall crown that far between views."""
+AGREED_PATCH = np.ones((4, 4), np.uint8)
+"""Just over a map's smallest suspect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,22 @@ def vote(layout: Layout, choice: Choice, ballots: Ballots, mosaic: Mosaic | None
     view_errors_m = np.array([view.error_m for view in choice.views], np.float32)
     error_m = np.where(choice.ranked[0] == NO_VIEW, np.nan, view_errors_m[choice.ranked[0]])
     return Site(layout.frame, choice.grid, score, votes, error_m, cover, layout.surface, choice.views, mosaic, crown)
+
+
+def with_nearby(cells: Array) -> Array:
+    return cv2.dilate(cells.astype(np.uint8), NEARBY) > 0
+
+
+def disputed(ballots: Ballots, is_doubtful: Array, threshold: float) -> Array:
+    """Where the first two views leave it to a third whether there is a suspect.
+
+    Two that agree outvote it. Along the rim of a suspect that both see, they always differ, and their mean will do.
+    """
+    best, second = ballots.score[:2]
+    by_best, by_second = best >= threshold, _backing(second, best) >= threshold
+    is_agreed = cv2.morphologyEx((by_best & by_second).astype(np.uint8), cv2.MORPH_OPEN, AGREED_PATCH)
+    lacks_a_vote = is_doubtful & (np.isnan(best) | np.isnan(second))
+    return np.asarray(lacks_a_vote | ((by_best != by_second) & ~with_nearby(is_agreed)))
 
 
 def _backing(other: Array, best: Array) -> Array:

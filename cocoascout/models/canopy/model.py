@@ -27,19 +27,25 @@ from cocoascout.models.canopy.cells import (
 from cocoascout.models.canopy.colour import Cells, around, fading
 from cocoascout.models.canopy.correction import Correction
 from cocoascout.models.canopy.format1 import Format1CanopyModel
-from cocoascout.models.canopy.windows import WindowDescriber
+from cocoascout.models.canopy.windows import WindowDescriber, place_cores
 from cocoascout.models.manifest import Manifest, parse
 from cocoascout.models.runtime import Session
 
 FEATURES = 2
 """Raise it when cells are described differently: heads fitted before would then misread them."""
 SCREEN, STUDY = "screen", "study"
+BATCH_ROWS = {SCREEN: 1024, STUDY: 64}
+"""So many cells' workings stay in the processor's cache. The study takes a third longer on all at once."""
 SMOOTHING_CELLS, SMOOTHING_REACH_CELLS = 1.0, 3
 """Log odds are blurred over about a crown, so that one odd cell neither makes nor splits a suspect."""
 BEARING_CELLS = 2
 """A cell further off than this has under 1% of the weight in that blur."""
 SECOND_LOOK_FROM = 0.3
 """Cells with this chance are studied again, upside down and in a window centred on them. The two looks err apart."""
+SECOND_LOOK_UNDER = 0.9
+"""A crown that reaches this is a suspect either way. On left-out places, a second look changed none of them."""
+FEWEST_STUDIED_CELLS = 5
+"""A map's smallest suspect. No window is spent on less: on left-out places that lost one crown in 765."""
 SURE_LOG_ODDS = 7.0
 BEYOND_EDGE_LOG_ODDS = -4.0
 """What is blurred in from outside the picture. Ground cut off by the edge is the most often mistaken for a crown."""
@@ -71,11 +77,13 @@ class Stage:
 
     def __init__(self, folder: Path, name: str) -> None:
         self._graph = Session(folder / f"{name}.onnx")
+        self._batch_rows = BATCH_ROWS[name]
         path = correction_path(folder, name)
         self._correction = Correction.read(path) if path.exists() else None
 
     def untaught(self, features: Array) -> Reading:
-        log_odds, crown, looks = self._graph(features)
+        batches = np.array_split(features, max(len(features) // self._batch_rows, 1))
+        log_odds, crown, looks = (np.concatenate(parts) for parts in zip(*map(self._graph, batches)))
         return Reading(log_odds[:, 0].clip(-SURE_LOG_ODDS, SURE_LOG_ODDS), crown[:, 0], looks)
 
     def __call__(self, features: Array) -> Reading:
@@ -115,7 +123,7 @@ class CanopyModel(OverheadModel):
         parts = [overlap(frame.grown(box, by=SMOOTHING_REACH_CELLS), frame.shown) for box in asked]
         matters = ~frame.is_blank
         if wanted_px is not None:
-            matters &= widened(frame.holding(wanted_px), BEARING_CELLS)
+            matters &= widened(frame.holding(wanted_px), by_cells=1)  # scores are read between cells
         cells = enclosing(parts)
         log_odds, crown, faded = layers = np.empty((3, *shape_of(cells)), np.float32)
         for block in blocks(cells):
@@ -131,7 +139,7 @@ class CanopyModel(OverheadModel):
         frame = CellFrame.of(rgb)
         cells, wanted = frame.cells_at(xy_px)
         glanced = self._describe_cells(frame, cells)
-        _, seen = self._describe_window.around(frame, cells, wanted, reach_cells=0)
+        _, seen = self._describe_window.around(frame, cells, place_cores(wanted), wanted)
         return self.screen.untaught(glanced[wanted]), self.study.untaught(np.hstack([glanced[wanted], seen]))
 
     def _screened(self, frame: CellFrame, cells: Cells, parts: Sequence[Cells]) -> tuple[Array, Array, Array]:
@@ -152,20 +160,22 @@ class CanopyModel(OverheadModel):
         """Each cell's log odds of a declining crown, its chance of any crown, and its fading."""
         glanced, log_odds, crown = self._screened(frame, cells, parts)
 
-        def study(wanted: Array, *, upside_down: bool) -> tuple[Array, Reading]:
-            is_seen, seen = self._describe_window.around(
-                frame, cells, wanted, reach_cells=BEARING_CELLS, upside_down=upside_down
-            )
+        def study(wanted: Array, *, upside_down: bool) -> tuple[Array, Reading] | None:
+            if not (cores := place_cores(wanted & matters, FEWEST_STUDIED_CELLS)):
+                return None
+            nearby = widened(wanted, BEARING_CELLS) & widened(matters, BEARING_CELLS)
+            is_seen, seen = self._describe_window.around(frame, cells, cores, nearby, upside_down=upside_down)
             return is_seen, self.study(np.hstack([glanced[is_seen], seen]))
 
-        passed = (around(expit(log_odds), 3) >= self.settings.pass_mark) & matters
+        passed = around(expit(log_odds), 3) >= self.settings.pass_mark
         log_odds = np.minimum(log_odds, logit(self.settings.pass_mark))
-        if passed.any():
-            is_seen, first = study(passed, upside_down=False)
+        if studied := study(passed, upside_down=False):
+            is_seen, first = studied
             log_odds[is_seen], crown[is_seen] = first.log_odds, first.crown
-        doubtful = (around(expit(log_odds), 3) >= SECOND_LOOK_FROM) & matters
-        if doubtful.any():
-            is_seen, second = study(doubtful, upside_down=True)
+        chance = around(expit(log_odds), 3)
+        doubtful = (chance >= SECOND_LOOK_FROM) & ~widened(chance >= SECOND_LOOK_UNDER, SMOOTHING_REACH_CELLS)
+        if studied := study(doubtful, upside_down=True):
+            is_seen, second = studied
             log_odds[is_seen] = (log_odds[is_seen] + second.log_odds) / 2
         return log_odds, crown, fading(glanced)
 

@@ -1,6 +1,8 @@
 """The ViT's windows: where to put them, and what it sees there. It costs 10 times what the CNN does on that ground."""
 
+from collections.abc import Sequence
 from functools import cache, partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.progress import Progress, silent
 from cocoascout.models.backbones import BACKBONES, open_backbone, open_quick_vit
-from cocoascout.models.canopy.cells import CellFrame, offset, pixels, shape_of, widened, within
+from cocoascout.models.canopy.cells import CellFrame, offset, overlap, pixels, shape_of, within
 from cocoascout.models.canopy.colour import Cells
 from cocoascout.models.runtime import CUDA, offered_providers
 
@@ -18,34 +20,49 @@ WINDOW_CELLS = 24
 WINDOW_TOKENS = 14
 """Along a window's side. Left-out places gained from this much context, and nothing from finer tokens."""
 RIM_CELLS = 2
-"""A window's rim is context only, except at the frame's edge."""
+"""A window is placed by its core. Its rim has less context, and counts only where no core lies."""
+NO_WINDOW = -1
 CORE_CELLS = WINDOW_CELLS - 2 * RIM_CELLS
 
 
-def place_cores(wanted: Array) -> list[Cells]:
-    """Few windows' cores that hold all the wanted cells."""
+def place_cores(wanted: Array, least_cells: int = 1) -> list[Cells]:
+    """The cores of few windows that hold the wanted cells. None is spent on fewer than `least_cells` of them."""
     height, width = (min(CORE_CELLS, side) for side in wanted.shape)
-    return min(_on_clusters(wanted, height, width), _in_rows(wanted, height, width), key=len)
+    return min(_on_clusters(wanted, height, width, least_cells), _in_rows(wanted, height, width), key=len)
+
+
+def _with_rim(core: Cells) -> Cells:
+    rows, columns = (slice(max(span.start - RIM_CELLS, 0), span.stop + RIM_CELLS) for span in core)
+    return rows, columns
 
 
 def _in_rows(wanted: Array, height: int, width: int) -> list[Cells]:
-    """It takes fewer where much is wanted."""
-    rows, columns = wanted.shape
-    tops = [min(top, rows - height) for top in range(0, rows, height)]
-    lefts = [min(left, columns - width) for left in range(0, columns, width)]
-    cores = [(slice(top, top + height), slice(left, left + width)) for top in tops for left in lefts]
-    return [core for core in cores if wanted[core].any()]
+    """It takes fewer where much is wanted. Neighbours share a rim."""
+    tops, lefts = (
+        [min(start, length - side) for start in range(0, length, side + RIM_CELLS)]
+        for length, side in zip(wanted.shape, (height, width))
+    )
+    left_over, cores = wanted.copy(), []
+    for top, left in product(tops, lefts):
+        core = slice(top, top + height), slice(left, left + width)
+        if left_over[top : top + height + RIM_CELLS, left : left + width + RIM_CELLS].any():
+            cores.append(core)
+            left_over[_with_rim(core)] = False
+    return cores
 
 
-def _on_clusters(wanted: Array, height: int, width: int) -> list[Cells]:
+def _on_clusters(wanted: Array, height: int, width: int, least_cells: int) -> list[Cells]:
     # The core that holds most wins. The small hump settles ties in favour of the most central.
     worth = 1 + 0.05 * np.outer(np.hanning(height), np.hanning(width)).astype(np.float32)
     left_over, cores = wanted.astype(np.float32), []
     while left_over.any():
         held = cv2.matchTemplate(left_over, worth, cv2.TM_CCORR).round(3)
         top, left = divmod(int(held.argmax()), held.shape[1])
-        cores.append((slice(top, top + height), slice(left, left + width)))
-        left_over[cores[-1]] = 0
+        core = slice(top, top + height), slice(left, left + width)
+        if left_over[core].sum() < least_cells:
+            break
+        cores.append(core)
+        left_over[_with_rim(core)] = 0
     return cores
 
 
@@ -86,16 +103,18 @@ class WindowDescriber:
         return np.dstack([cv2.resize(np.ascontiguousarray(part), (columns, rows)) for part in parts])
 
     def around(
-        self, frame: CellFrame, cells: Cells, wanted: Array, *, reach_cells: int, upside_down: bool = False
+        self, frame: CellFrame, cells: Cells, cores: Sequence[Cells], wanted: Array, *, upside_down: bool = False
     ) -> tuple[Array, Array]:
-        """Which cells it saw (all those wanted, and most within reach of them), and a row of features for each."""
-        nearby = widened(wanted, reach_cells)
-        is_seen = np.zeros_like(wanted)
-        features = np.empty((*wanted.shape, VIT_FEATURES), np.float32)
-        for part in place_cores(wanted):
-            core = offset(part, cells)
-            window = window_around(frame, core)
-            is_new = nearby[part] & ~is_seen[part]
-            features[part][is_new] = self(frame, window, upside_down=upside_down)[within(core, window)][is_new]
-            is_seen[part] |= is_new
-        return is_seen, features[is_seen]
+        """Which of the wanted cells the cores' windows hold, and a row of features for each."""
+        windows = [window_around(frame, offset(core, cells)) for core in cores]
+        parts = [within(overlap(window, cells), cells) for window in windows]
+        owner = np.full(wanted.shape, NO_WINDOW)
+        for claims in (parts, cores):  # so a core wins over a rim, and the first core over the next
+            for number in reversed(range(len(cores))):
+                owner[claims[number]] = number
+        is_seen = wanted & (owner != NO_WINDOW)
+        features = np.empty((np.count_nonzero(is_seen), VIT_FEATURES), np.float32)
+        for number, (window, part) in enumerate(zip(windows, parts)):
+            tokens = self(frame, window, upside_down=upside_down)[within(offset(part, cells), window)]
+            features[owner[is_seen] == number] = tokens[is_seen[part] & (owner[part] == number)]
+        return is_seen, features
