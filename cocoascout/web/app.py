@@ -9,7 +9,7 @@ from flask import Flask
 
 from cocoascout.core.errors import UserError
 from cocoascout.core.files import delete, read_bytes, write_text
-from cocoascout.core.i18n import _, language
+from cocoascout.core.i18n import Message, _, language
 from cocoascout.results.outputs import import_libraries_meanwhile
 from cocoascout.web.access import Access
 from cocoascout.web.base_app import create_base_app
@@ -41,8 +41,10 @@ SURVEY_PAGES = (progress_and_map, review, scouts, work_orders, details, merge)
 OTHER_PAGES = (survey_list, new_survey, start_watch, plan_and_compare, learn, district, register, guide)
 
 
-class AlreadyRunningError(Exception):
+class AlreadyRunningError(UserError):
     def __init__(self, url: str) -> None:
+        message = Message("cocoascout is already running with this folder. Open {url}", url=url)
+        super().__init__(message.template, **message.values)
         self.url = url
 
 

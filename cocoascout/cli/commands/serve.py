@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 import click
 
 from cocoascout.cli.console import NEW_FOLDER, note
-from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import _
 
 
@@ -42,7 +41,7 @@ def command(home: Path, host: str, port: int | None, token: str | None, no_brows
     except AlreadyRunningError as other:
         asks_for_another_port = bool(port) and port != urlsplit(other.url).port
         if access.token or asks_for_another_port:
-            raise UserError("cocoascout is already running with this folder. Open {url}", url=other.url) from None
+            raise
         note(_("cocoascout is already running with this folder, in another window."))
         _show(other.url, in_browser=not no_browser)
 
