@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from filelock import FileLock
@@ -79,6 +79,9 @@ def _attempt_once(queue: Queue, job: Job, closing: threading.Event) -> Ending | 
         try:
             stopping_s = 0.0
             while not ours.poll(POLL_S):
+                # On Windows, a process that dies before it has taken its end of the pipe leaves that end open.
+                if wait([process.sentinel], timeout=0) and not ours.poll():
+                    return None
                 now = queue.of(job.subject)
                 stopping_s += POLL_S * (now is None or now.state != State.RUNNING)
                 if closing.is_set() or stopping_s > GRACE_S:
