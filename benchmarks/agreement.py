@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cocoascout.core.camera import to_ground
 from cocoascout.results.folder import ResultsFolder
 
 NEAR_M = 45
@@ -27,7 +26,7 @@ def main(results: Path) -> None:
             gray = cv2.cvtColor(evidence.picture(view), cv2.COLOR_RGB2GRAY)
             points, descriptors = cv2.SIFT.create(3000).detectAndCompute(gray, None)
             xy_px = (np.array([point.pt for point in points]) + 0.5) * view.camera.width_px / gray.shape[1]
-            found[view] = xy_px, descriptors, to_ground(view.camera, view.pose, site.surface, xy_px)
+            found[view] = xy_px, descriptors, site.place(view, xy_px)
         for first, second in combinations(site.views, 2):
             if np.linalg.norm(first.pose.position_m - second.pose.position_m) > NEAR_M:
                 continue

@@ -35,6 +35,8 @@ def report(out: Path, findings: Findings) -> None:
     )
     if findings.crowns_ha is not None and findings.judged_ha:
         note(_("Tree crowns cover {crowns:.2f} ha of the ground judged.", crowns=findings.crowns_ha))
+    if crowns := findings.shade.crowns:
+        note(_("Shade trees in the pictures, which raise no suspect: {count}.", count=len(crowns)))
     for message in (*findings.widespread, *findings.plot_notes):
         note(message)
     if findings.far_plots:

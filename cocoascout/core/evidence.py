@@ -3,18 +3,23 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
-from cocoascout.core.camera import Camera, Pose
+from cocoascout.core.camera import Camera, Pose, to_ground
 from cocoascout.core.days import day_of
 from cocoascout.core.frames import Skipped
 from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.core.heights import Heights
 from cocoascout.core.i18n import Message
+from cocoascout.core.obstacles import Obstacles
 from cocoascout.core.surface import Surface
+
+CROWN_FRINGE_M = 2.0
+"""A crown's silhouette is drawn about this much too wide, and the canopy shows through its fringe."""
 
 
 class Cover(IntEnum):
@@ -31,6 +36,7 @@ class Cover(IntEnum):
     VEILED = 8
     SMEARED = 9
     HORIZON = 10
+    HIDDEN = 11
 
     @property
     def reason(self) -> Message:
@@ -46,6 +52,7 @@ class Cover(IntEnum):
             Cover.VEILED: Message("haze or a flat colour profile leaves too little contrast"),
             Cover.SMEARED: Message("that part of the pictures is blurred, as by water on the lens"),
             Cover.HORIZON: Message("the camera faces the horizon"),
+            Cover.HIDDEN: Message("hidden by a tall tree"),
         }[self]
 
 
@@ -89,6 +96,7 @@ class Site:
     cover: Array
     """`Cover` numbers."""
     surface: Surface
+    """The canopy that is judged. Where there are heights, it runs on under shade trees."""
     views: Sequence[View]
     """In the order flown."""
     mosaic: Mosaic | None
@@ -101,6 +109,28 @@ class Site:
     def track_m(self) -> Array:
         """East and north of each place from which a picture was taken. An orthomosaic has none."""
         return np.reshape([view.pose.position_m[:2] for view in self.views if not view.is_window], (-1, 2))
+
+    @cached_property
+    def obstacles(self) -> Obstacles | None:
+        """None without heights, and for an orthomosaic, which looks straight down everywhere."""
+        return Obstacles.of(self.heights, self.surface) if self.heights and len(self.track_m) else None
+
+    def hides(self, view: View, xy_m: Array) -> Array:
+        """Whether something tall stands between a view and the canopy at these places."""
+        canopy_m = self.surface.lift(xy_m)
+        silhouettes = self.obstacles and self.obstacles.seen_from(view.pose.position_m, canopy_m)
+        return silhouettes.hide(canopy_m) if silhouettes else np.zeros(xy_m.shape[:-1], bool)
+
+    def place(self, view: View, xy_px: Array) -> Array:
+        """East and north of what a view shows at some pixels, be it the canopy or a tree before it; NaN if neither."""
+        camera_m, xy_m = view.pose.position_m, to_ground(view.camera, view.pose, self.surface, xy_px)
+        has_landed = np.isfinite(xy_m).all(-1)
+        canopy_m = self.surface.lift(xy_m[has_landed])
+        if silhouettes := self.obstacles and self.obstacles.seen_from(camera_m, canopy_m):
+            up_m = np.maximum(silhouettes.first_m(canopy_m, -CROWN_FRINGE_M), canopy_m[:, 2])
+            share = (camera_m[2] - up_m) / (camera_m[2] - canopy_m[:, 2])
+            xy_m[has_landed] = camera_m[:2] + share[:, None] * (canopy_m - camera_m)[:, :2]
+        return xy_m
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,11 @@ class Grid:
         south_m, east_m = self.north_m - self.rows * self.cell_m, self.west_m + self.columns * self.cell_m
         return self.west_m, south_m, east_m, self.north_m
 
+    def divided(self, cell_m: float) -> "Grid":
+        """The same ground in smaller cells, of which a whole number must fit into each of its own."""
+        parts = round(self.cell_m / cell_m)
+        return Grid(self.west_m, self.north_m, cell_m, self.rows * parts, self.columns * parts)
+
     def centres(self) -> Array:
         """Of shape (rows, columns, 2)."""
         return self.to_xy(np.stack(np.meshgrid(np.arange(self.columns), np.arange(self.rows)), -1) + 0.5)
@@ -78,6 +83,20 @@ class Grid:
 
     def to_cells(self, xy_m: Array) -> Array:
         return np.asarray((xy_m - (self.west_m, self.north_m)) / (self.cell_m, -self.cell_m))
+
+    def values_at(self, raster: Array, xy_m: Array) -> Array:
+        """Those of the cells that hold some points, or else of the nearest cells."""
+        cells = np.nan_to_num(self.to_cells(xy_m)).clip(0, (self.columns - 1, self.rows - 1)).astype(np.intp)
+        return np.asarray(raster[cells[..., 1], cells[..., 0]])
+
+    def resampled(self, raster: Array, onto: "Grid") -> Array:
+        """Each of the other grid's cells takes the value of the nearest cell."""
+        first = self.to_cells(onto.to_xy(np.array([0.5, 0.5])))
+        columns, rows = (
+            np.clip(start + np.arange(count) * onto.cell_m / self.cell_m, 0, limit - 1).astype(np.intp)
+            for start, count, limit in zip(first, onto.shape[::-1], self.shape[::-1])
+        )
+        return np.asarray(raster[rows[:, None], columns])
 
     def window(self, xy_m: Array) -> tuple[tuple[slice, slice], "Grid"]:
         """The part of the grid around some points: its index, and itself as a grid. It may be empty."""

@@ -1,7 +1,7 @@
 """Everything that maps, exports and orders say, worked out once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from cocoascout.field.log.sharing import orders_answered_for
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
+from cocoascout.field.shade import PlotShade, Shade
 from cocoascout.field.shapes import METRE_DEG, Shape, area_m2, hectares, merged
 from cocoascout.field.sites import extent
 from cocoascout.field.suspects import Status, Suspect, list_places
@@ -38,6 +39,7 @@ class PlotAreas:
     confirmed_ha: Mapping[Kind, float]
     """The part of `hectares` that is not provisional."""
     crowns_ha: float | None = None
+    shade: PlotShade | None = None
 
     @property
     def judged_ha(self) -> float:
@@ -76,6 +78,7 @@ class Findings:
     is_flown: bool = True
     plot_notes: Sequence[Message] = ()
     """The columns of the plot file that were taken for label and farmer, and the plots that were left out."""
+    shade: Shade = field(default_factory=Shade)
     notices: Sequence[Message] = ()
     """From the command that wrote the folder, such as that a file is open in another program."""
 
@@ -197,13 +200,14 @@ def assess(evidence: Evidence, record: FieldRecord) -> Findings:
     judged, unseen = survey_ground(evidence, plots)
     all_crowns_ha, plots_crowns_ha = crowns_ha(evidence, plots)
     by_plot = zip(plot_areas(plots, zones + unseen), plots_crowns_ha)
+    shade = Shade.of(evidence)
     return Findings(
         suspects=suspects,
         spots=[spots[name] for name in record.places if name in spots],
         zones=zones + unseen,
         judged=judged,
         crowns_ha=all_crowns_ha,
-        plots=[replace(areas, crowns_ha=area_ha) for areas, area_ha in by_plot],
+        plots=[replace(areas, crowns_ha=area_ha, shade=shade.over(areas.plot)) for areas, area_ha in by_plot],
         far_plots=[plot for plot, near in zip(record.plots, is_near) if not near],
         rules=record.rules,
         threshold=record.rules.threshold_or(evidence.threshold),
@@ -213,6 +217,7 @@ def assess(evidence: Evidence, record: FieldRecord) -> Findings:
         others_orders=[order for number, order in record.orders.items() if number not in own_orders],
         is_flown=bool(evidence.sites),
         plot_notes=record.plots.notes,
+        shade=shade,
     )
 
 

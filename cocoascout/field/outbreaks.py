@@ -1,7 +1,7 @@
 """From a raster of scores to the outlines of outbreaks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -9,6 +9,7 @@ import shapely
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Site
 from cocoascout.core.geo import Grid
+from cocoascout.core.heights import Heights
 from cocoascout.field.crown_cover import CROWN_FROM
 from cocoascout.field.shapes import NOTHING, Shape, cells_inside, merged, polygons, traced
 
@@ -31,6 +32,9 @@ class Support:
     """The mean over its worst crown's worth of ground."""
     views: int = 0
     error_m: float | None = None
+    height_m: float | None = None
+    """Its median, above the cocoa around it. None if it was not measured."""
+    is_under_shade: bool = False
 
 
 def find_outbreaks(
@@ -71,7 +75,19 @@ def support(site: Site, outline_m: Shape) -> Support:
     worst = np.sort(site.score[window][inside])[-max(1, round(CROWN_M2 / site.grid.cell_m**2)) :]
     votes, errors_m = np.sort(site.votes[window][inside]), np.sort(site.error_m[window][inside])
     middle = len(votes) // 2
-    return Support(round(float(worst.mean()), 3), int(votes[middle]), round(float(errors_m[middle]), 2))
+    seen = Support(round(float(worst.mean()), 3), int(votes[middle]), round(float(errors_m[middle]), 2))
+    return _with_height(seen, site.heights, part.centres()[inside]) if site.heights else seen
+
+
+def _with_height(seen: Support, heights: Heights, xy_m: Array) -> Support:
+    is_shaded = heights.grid.values_at(heights.shade, xy_m) > 0
+    if is_shaded.mean() > 0.5:
+        return replace(seen, is_under_shade=True)
+    above_m = heights.grid.values_at(heights.above_cocoa_m, xy_m[~is_shaded])
+    known_m = above_m[np.isfinite(above_m)]
+    return (
+        replace(seen, height_m=round(float(np.median(known_m)), 1) + 0.0) if 2 * len(known_m) > len(above_m) else seen
+    )
 
 
 def _widespread(patches_m: Array) -> list[Shape]:

@@ -59,6 +59,9 @@ class Suspect:
     """Its rejection after an earlier flight, for the reviewer."""
     is_throughout: bool = False
     """It covers most of a plot, or as much ground as one."""
+    height_m: float | None = None
+    """Above the cocoa around it."""
+    is_under_shade: bool = False
 
     @property
     def origin(self) -> Origin:
@@ -126,6 +129,8 @@ class Suspect:
             "cause": self.cause,
             "earlier": str(self.earlier) if self.earlier else None,
             "extent": "throughout" if self.is_throughout else None,
+            "height_m": self.height_m,
+            "shade": "under" if self.is_under_shade else None,
         }
 
 
@@ -202,6 +207,8 @@ def _describe(evidence: Evidence, record: FieldRecord, place: PlaceRecord, fitte
         cause=place.last_visit.cause if place.last_visit else "",
         earlier=_earlier_rejection(record, place),
         is_throughout=is_throughout(fitted.outline, record.plots),
+        height_m=seen.height_m,
+        is_under_shade=seen.is_under_shade,
     )
 
 

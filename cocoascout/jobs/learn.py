@@ -33,7 +33,8 @@ from cocoascout.survey.score import Judge, at_scale
 
 MOST_PLACES = 200
 """Beyond this, each survey gives its share, so that learning stays quick."""
-VIEWS = 3
+VIEWS, CANDIDATES = 3, 24
+"""Under a shade tree, the clear views are among the furthest that show the place."""
 REACH_M = 7.5
 """Of a larger place, only the ground this near its deepest point is used. It fills one of the ViT's windows."""
 STEP_M = 0.4
@@ -145,9 +146,9 @@ def _examples(place: FarmPlace, scale: Scale) -> Iterator[Example]:
     xy_m = xy_m[shapely.contains_xy(outline_m, *xy_m.T)]
     views = (view for view in site.views if view.fault == Cover.JUDGED)
     wanted = VIEWS
-    for view in sorted(views, key=lambda view: np.hypot(*(view.pose.position_m[:2] - centre_m)))[: 3 * VIEWS]:
+    for view in sorted(views, key=lambda view: np.hypot(*(view.pose.position_m[:2] - centre_m)))[:CANDIDATES]:
         xy_px = to_pixels(view.camera, view.pose, site.surface, xy_m)
-        xy_px = xy_px[view.camera.sees(xy_px)]
+        xy_px = xy_px[view.camera.sees(xy_px) & ~site.hides(view, xy_m)]
         if len(xy_px) > len(xy_m) / 2 and m_per_px(view, site.surface) <= scale.max_m_per_px:
             rgb = at_scale(place.evidence.picture(view), view, site.surface, scale)
             shares = xy_px / view.camera.size_px

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cocoascout.core.arrays import Array, Rgb
-from cocoascout.core.camera import Pose, to_ground
+from cocoascout.core.camera import Pose
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, Evidence, Site, View
 from cocoascout.core.matching import Features, detect
@@ -63,7 +63,7 @@ def locate(results: Path | str, pixels: Sequence[Pixel]) -> Array:
             for rows, placed in zip(rows_at.values(), placings):
                 if placed:
                     (site, view), xy_px = placed, np.array([(pixels[row].x, pixels[row].y) for row in rows])
-                    xy_m = to_ground(view.camera, view.pose, site.surface, xy_px)
+                    xy_m = site.place(view, xy_px)
                     known = view.camera.sees(xy_px) & np.isfinite(xy_m).all(1)
                     lonlat[np.array(rows)[known]] = site.frame.to_lonlat(xy_m[known])
     return lonlat

@@ -30,11 +30,12 @@ from cocoascout.results.store import read_picture
 from cocoascout.results.stored_work import Source
 from cocoascout.survey import closeups, orthomosaic
 from cocoascout.survey.choose import m_per_px, site_grid
+from cocoascout.survey.depth.measure import height_notes
 from cocoascout.survey.gather import Gathered, enlarge, gather, long_side_px
 from cocoascout.survey.overhead import (
     align_site,
-    choose_views,
-    judge_site,
+    judge_flight,
+    judge_windows,
     light_notes,
     resolution_note,
     unscored_photos,
@@ -109,7 +110,7 @@ def run_survey(
 
 
 def _flight(card: Card, model: OverheadModel, work: Work) -> _Outcome:
-    """The pipeline: sample, gather, align, choose, score and vote."""
+    """The pipeline: sample, gather, align, measure heights, choose, score and vote."""
     judge = Judge.of(model)
     gathered = gather(card, sample(card.frames), lambda f: long_side_px(f, tagged_m_per_px(f), judge.scale), work)
     layouts = [align_site(site, frames, work) for site, frames in split_sites(gathered.frames)]
@@ -118,8 +119,9 @@ def _flight(card: Card, model: OverheadModel, work: Work) -> _Outcome:
     run = digest(gathered.frames, model.fingerprint)
     if not (sites := work.store.sites_of(run)):
         enlarge(card, gathered.frames, resolutions_m, judge.scale, work)
-        sites = [judge_site(layout, choose_views(layout, judge.scale, work), judge, run, work) for layout in placed]
-    notes = [note for layout in placed for note in layout.assumptions] + light_notes(sites, work.store)
+        sites = [judge_flight(layout, judge, run, work) for layout in placed]
+    notes = [note for layout in placed for note in layout.assumptions] + height_notes(sites)
+    notes += light_notes(sites, work.store)
     skipped = [skip for layout in layouts for skip in (*layout.skipped, *unscored_photos(layout))]
     return _Outcome(run, sites, notes + resolution_note(list(resolutions_m.values()), judge.scale), skipped, gathered)
 
@@ -129,15 +131,19 @@ def _orthomosaic(card: Card, model: OverheadModel, work: Work) -> _Outcome:
     judge = Judge.of(model)
     mosaics, skipped = in_scale(card.orthomosaics, judge.scale)
     site_tilings = tilings(mosaics, judge.scale)
-    content = orthomosaic.content_of(mosaics)
+    content = orthomosaic.content_of(mosaics, card.surface_models)
     run = digest(content, model.fingerprint)
     if not (sites := work.store.sites_of(run)):
-        cuts = (orthomosaic.cut_site(tiling, content, judge.scale, work) for tiling in site_tilings)
-        sites = [judge_site(layout, choice, judge, run, work) for layout, choice in cuts if layout.views]
+        for tiling in site_tilings:
+            layout, choice = orthomosaic.cut_site(tiling, content, judge.scale, work)
+            if layout.views:
+                heights = orthomosaic.surface_heights(tiling, card.surface_models)
+                sites.append(judge_windows(layout, replace(choice, heights=heights), judge, run, work))
     if not sites:
         skipped += [Skipped(mosaic.entry.name, Message("It holds only empty pixels.")) for mosaic in mosaics]
-    notes = orthomosaic.assumptions(mosaics) + resolution_note([m.place.m_per_px for m in mosaics], judge.scale)
-    return _Outcome(run, sites, notes + light_notes(sites, work.store), skipped)
+    notes = orthomosaic.assumptions(mosaics, card.surface_models)
+    notes += resolution_note([mosaic.place.m_per_px for mosaic in mosaics], judge.scale)
+    return _Outcome(run, sites, notes + height_notes(sites) + light_notes(sites, work.store), skipped)
 
 
 def _closeups(card: Card, model: CloseupModel, work: Work) -> _Outcome:

@@ -40,6 +40,7 @@ def survey_layers(evidence: Evidence, findings: Findings) -> dict[str, Any]:
         "sites": [site_layers(site, findings.threshold, 1 / len(evidence.sites)) for site in evidence.sites],
         "zones": zones_layer(findings.zones),
         "plots": collection(feature(drawn(areas.plot.shape), {"label": areas.plot.label}) for areas in findings.plots),
+        "shade": collection(feature(drawn(c.outline), {"height_m": c.height_m}) for c in findings.shade.crowns),
         "bounds": corners_of(shown),
     }
 

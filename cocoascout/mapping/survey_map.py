@@ -1,6 +1,6 @@
 """`map.html`: the whole survey in one file."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from cocoascout.core.evidence import Evidence
@@ -54,6 +54,7 @@ def survey_map(evidence: Evidence, findings: Findings) -> str:
                 "farmer": areas.plot.farmer,
                 "judged_ha": areas.judged_ha,
                 "crowns_ha": areas.crowns_ha,
+                "shade": areas.shade and asdict(areas.shade),
                 "confirmed": areas.confirmed_ha,
                 **areas.hectares,
             }

@@ -28,7 +28,8 @@ WIDEST_VIEW_M = 30.0
 """Of a larger outbreak only the middle is shown, since one photo may not hold it and crowns would be specks."""
 SURROUNDINGS_M = 60.0
 CLOSEUP_WITHIN_M = 2.0
-CANDIDATES = 12
+CANDIDATES = 24
+"""Under a shade tree, the clear views are among the furthest that show the place."""
 BLANK = (226, 223, 214)
 
 
@@ -140,7 +141,13 @@ def _subject(site: Site, positions_m: Array, suspect: Suspect, closeups: bool) -
         views = [v for v in views if v.camera.sees(v.camera.to_pixels((at_m - v.pose.position_m) @ v.pose.matrix))]
     if views and views[0].is_window:
         views = views[:1]  # the other windows hold the same pixels, and less of what lies around
-    return Subject(outline_m, box_m, level, sorted(views, key=lambda v: (v.fault != Cover.JUDGED, not v.aligned)))
+    spots_m = np.r_[[site.frame.to_xy(suspect.lonlat)], shapely.get_coordinates(outline_m)]
+
+    def poorness(view: View) -> tuple[bool, ...]:
+        is_hidden = site.hides(view, spots_m)
+        return view.fault != Cover.JUDGED, is_hidden[0], is_hidden.mean() > 0.25, not view.aligned
+
+    return Subject(outline_m, box_m, level, sorted(views, key=poorness))
 
 
 def _square(outline_m: Shape, margin_m: float) -> Array:

@@ -25,8 +25,9 @@ from cocoascout.missions.decoding import decode_frames
 from cocoascout.missions.file_outcomes import PICTURES, FileKind, FileOutcomes, FileReport
 from cocoascout.missions.older_flights import leave_out_older_flights
 from cocoascout.missions.options import CAMERA_FILE, CardOptions
-from cocoascout.missions.orthomosaics.choosing import add_orthomosaics
+from cocoascout.missions.orthomosaics.choosing import add_orthomosaics, add_surface_models
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_geotiff, read_orthomosaic
+from cocoascout.missions.orthomosaics.surface_models import is_surface_model
 from cocoascout.missions.other_colours import sort_out_other_colours
 from cocoascout.missions.photos.photo_files import Photo, decode_photo, read_photo
 from cocoascout.missions.photos.stills import add_stills
@@ -50,6 +51,8 @@ class Card:
     """In the order flown."""
     orthomosaics: list[Orthomosaic]
     """Finest first. A card has frames or these, never both."""
+    surface_models: list[Entry]
+    """Of the orthomosaics."""
     files: list[FileReport]
     assumptions: list[Message]
     simulated: bool
@@ -78,7 +81,7 @@ class Card:
         if self.frames or self.orthomosaics:
             return self.frames
         for report in self.files:
-            if report.kind == FileKind.ORTHOMOSAIC and report.is_lost:
+            if (report.kind == FileKind.ORTHOMOSAIC and report.is_lost) or report.kind == FileKind.SURFACE_MODEL:
                 raise UserError("{file} cannot be surveyed. {reason}", file=report.file, reason=report.reason)
         counts = Counter(report.kind for report in self.files)
         pictures = [report for report in self.files if report.is_lost]
@@ -115,6 +118,7 @@ class _Contents:
     subtitles: list[tuple[Entry, Subtitles]] = field(default_factory=list)
     logs: list[Log] = field(default_factory=list)
     orthomosaics: list[Orthomosaic] = field(default_factory=list)
+    surface_models: list[Entry] = field(default_factory=list)
 
 
 def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress = silent) -> Card:
@@ -139,6 +143,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         leave_out_older_flights(ledger)
         sort_out_other_colours(ledger, partial(_thumbnail, entries, contents.videos))
         mosaics = add_orthomosaics(contents.orthomosaics, ledger)
+        surface_models = add_surface_models(contents.surface_models, ledger, has_orthomosaic=bool(mosaics))
         frames = sorted(ledger.frames, key=lambda frame: (frame.taken_s or math.inf, frame.file, frame.time_s))
         if not all(frame.camera.focal_known for frame in frames):
             ledger.assumptions.append(
@@ -151,7 +156,7 @@ def read_card(path: Path, options: CardOptions = NO_OPTIONS, progress: Progress 
         simulated = any(entry.stem + entry.suffix == file_kinds.SIMULATED_MARK for entry in listed)
         reports = list(ledger.reports.values())
         opened = entries, contents.videos, resources.pop_all()
-        return Card(name, frames, mosaics, reports, ledger.assumptions, simulated, *opened)
+        return Card(name, frames, mosaics, surface_models, reports, ledger.assumptions, simulated, *opened)
 
 
 @contextmanager
@@ -221,6 +226,9 @@ def _read_file(entry: Entry, entries: Mapping[str, Entry], ledger: FileOutcomes,
             if photo.is_other_band:
                 raise not_colour()
             contents.photos.append(photo)
+        case FileKind.ORTHOMOSAIC if is_surface_model(entry):
+            ledger.note(entry, kind=FileKind.SURFACE_MODEL)
+            contents.surface_models.append(entry)
         case FileKind.ORTHOMOSAIC:
             mosaic = read_orthomosaic(entry, entries.get(entry.name + file_kinds.MASK_SUFFIX))
             contents.orthomosaics.append(mosaic)

@@ -8,6 +8,7 @@ from cocoascout.missions.card_files import Entry
 from cocoascout.missions.file_outcomes import FileKind, FileReport
 from cocoascout.missions.options import CAMERA_FILE
 from cocoascout.missions.orthomosaics.geotiffs import SUFFIXES as TIFF_SUFFIXES
+from cocoascout.missions.orthomosaics.surface_models import surface_models_beside
 
 SIMULATED_MARK = "simulated.txt"
 SUBTITLES = (".srt", ".ass")
@@ -54,10 +55,12 @@ def has_world_file(entry: Entry, names: Container[str]) -> bool:
 
 
 def companions(entry: Entry) -> list[Entry]:
-    """For a file given alone, those beside it that belong to it: a video's subtitles and logs, or a GeoTIFF's mask."""
+    """For a file given alone, those beside it that belong to it: a video's subtitles and logs, or a GeoTIFF's mask
+    and surface model."""
     wanted: list[Path] = []
     if entry.suffix in TIFF_SUFFIXES:
         wanted = [entry.path.with_name(entry.path.name + MASK_SUFFIX), entry.path.with_suffix(WORLD_SUFFIX)]
+        wanted += surface_models_beside(entry.path.resolve())
     elif KINDS.get(entry.suffix) == FileKind.VIDEO:
         beside = sorted(path for path in entry.path.parent.iterdir() if path.stem.lower() == entry.stem)
         wanted = [path for path in beside if KINDS.get(path.suffix.lower()) in (FileKind.SUBTITLES, FileKind.LOG)]

@@ -17,6 +17,7 @@ class FileKind(StrEnum):
     PHOTO = "photo"
     VIDEO = "video"
     ORTHOMOSAIC = "orthomosaic"
+    SURFACE_MODEL = "surface_model"
     SUBTITLES = "subtitles"
     LOG = "log"
     OTHER = "other"

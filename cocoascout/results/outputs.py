@@ -67,6 +67,8 @@ def outputs_of(evidence: Evidence, record: FieldRecord, findings: Findings, surv
         "suspects.csv": lambda: data_files.suspects_csv(findings),
         LOG_TABLE_FILE: lambda: log_csv(record),
     }
+    if not findings.shade.measured.is_empty:
+        drawings["shade-trees.geojson"] = lambda: data_files.as_json(data_files.shade_geojson(findings))
     if accounts := [OrderAccount(order, findings.rules) for order in findings.orders]:
         drawings |= {name: partial(work_table, name, accounts) for name in WORK_TABLES}
     rasters = {name: Output(draw, survey_stamp) for name, draw in geotiffs(evidence).items()}

@@ -22,6 +22,8 @@ from cocoascout.results.stored_work import Layout, Picture, Source
 from cocoascout.seeing.check import Condition, Quality
 from cocoascout.seeing.regions import Regions
 
+HEIGHT_RASTERS = ("top_m", "cocoa_m", "shade")
+
 
 def pack(**arrays: Array | None) -> bytes:
     """Those that are None are left out."""
@@ -89,13 +91,16 @@ def source(data: Mapping[str, Any]) -> Source:
 def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
     data = geometry_json(site) | {"grid": asdict(site.grid), "mosaic": site.mosaic and asdict(site.mosaic.grid)}
     rasters = {name: getattr(site, name) for name in ("score", "votes", "error_m", "cover", "crown")}
-    arrays = pack(up_m=site.surface.up_m, **rasters, **vars(site.heights) if site.heights else {})
+    if site.heights:
+        data["heights"] = asdict(site.heights.grid)
+        rasters |= {name: getattr(site.heights, name) for name in HEIGHT_RASTERS}
+    arrays = pack(up_m=site.surface.up_m, **rasters)
     return json.dumps(data), arrays, site.mosaic.jpeg if site.mosaic else None
 
 
 def site(text: str, blob: bytes, jpeg: bytes | None) -> Site:
     data, arrays = json.loads(text), unpack(blob)
     mosaic = Mosaic(Grid(**data["mosaic"]), jpeg) if jpeg else None
-    heights = Heights(*(arrays.pop(field.name) for field in fields(Heights))) if "top_m" in arrays else None
+    heights = Heights(Grid(**data["heights"]), *map(arrays.pop, HEIGHT_RASTERS)) if "heights" in data else None
     placed = geometry(data, arrays.pop("up_m"))
     return Site(**placed, grid=Grid(**data["grid"]), mosaic=mosaic, heights=heights, **arrays)

@@ -11,10 +11,13 @@ from cocoascout.results.store import Store
 from cocoascout.results.stored_work import LIVE_RUN, Layout, Picture
 from cocoascout.stream.frame_scorer import score_picture
 from cocoascout.stream.keyframes import KeptPicture
-from cocoascout.survey.choose import Choice, choose, m_per_px
+from cocoascout.survey.around_shade import score_around_shade
+from cocoascout.survey.choose import Choice, m_per_px
+from cocoascout.survey.depth.measure import measure_heights
+from cocoascout.survey.depth.tops import Matched
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.score import Judge, score
-from cocoascout.survey.vote import vote
+from cocoascout.survey.vote import Ballots
 
 SCALE_TOLERANCE = 1.25
 
@@ -40,17 +43,24 @@ class LiveJudge:
         if kept.scores:
             self.store.add_observation(LIVE_RUN, key, kept.scores.grid)
 
-    def judged(self, layout: Layout, pictures: Sequence[KeptPicture]) -> MappedSite:
-        """There is one picture for each of the layout's views."""
+    def judged(self, layout: Layout, pictures: Sequence[KeptPicture], matched: Matched | None = None) -> MappedSite:
+        """There is one picture for each of the layout's views.
+
+        Heights are measured if `matched` is given, to keep the work from one time to the next. They need a true scale.
+        """
         resolutions_m = [m_per_px(view, layout.surface) for view in layout.views]
         layout = replace(layout, views=list(map(self._with_fault, layout.views, pictures, resolutions_m)))
-        choice = choose(layout.views, layout.surface, self.judge.scale, [kept.quality for kept in pictures])
+        heights = None if matched is None else measure_heights(layout, self.store.jpeg, silent, matched)
 
         def scores_of(index: int) -> ScoreGrid:
             return self._scores(layout.views[index], pictures[index], resolutions_m[index])
 
-        ballots = score(choice, layout.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of)
-        return MappedSite(layout, choice, vote(layout, choice, ballots, None))
+        def ask(choice: Choice) -> Ballots:
+            return score(choice, layout.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of)
+
+        qualities = [kept.quality for kept in pictures]
+        scored = score_around_shade(layout, heights, qualities=qualities, scale=self.judge.scale, ask=ask)
+        return MappedSite(scored.layout, scored.choice, scored.voted(None))
 
     def imagery(self, mapped: MappedSite) -> Mosaic:
         return make_mosaic(mapped.choice, self.store.jpeg, silent)

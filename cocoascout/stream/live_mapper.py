@@ -22,6 +22,7 @@ from cocoascout.stream.video_delay import aims_m, find_delays
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import MAX_REACH_M, Links
 from cocoascout.survey.choose import m_per_px
+from cocoascout.survey.depth.tops import Matched
 from cocoascout.survey.sample import distance_m, split_sites
 
 RECENT = 3
@@ -38,6 +39,7 @@ class LiveMapper:
         self.is_delay_measured = False
         self.judge, self._store, self._telemetry = judge, judge.store, telemetry
         self._links: Links = {}
+        self._matched: Matched = {}
         self._aims: list[Array] = []
         self._origin: LocalFrame | None = None
 
@@ -133,4 +135,4 @@ class LiveMapper:
                 self.scale_estimate = ScaleEstimate(
                     height_m - m_per_px(view, layout.surface) * focal_px, focal_px / kept.frame.camera.focal_px
                 )
-        return self.judge.judged(layout, keyframes)
+        return self.judge.judged(layout, keyframes, self._matched)

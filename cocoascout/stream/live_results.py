@@ -24,6 +24,7 @@ from cocoascout.stream.alerts import Alerts
 from cocoascout.stream.clock import now_s
 from cocoascout.stream.live_judge import MappedSite
 from cocoascout.stream.live_mapper import LiveMapper
+from cocoascout.survey.depth.measure import height_notes
 
 RESUME_WITHIN_H = 6
 """Ground already mapped is not mapped again, so an older watch would pass its pictures off as today's."""
@@ -117,6 +118,7 @@ class LiveResults:
 
     def _notes(self, mapped_sites: Sequence[MappedSite]) -> list[Message]:
         notes = [self._mapper.delay_note(), *(note for mapped in mapped_sites for note in mapped.layout.assumptions)]
+        notes += height_notes([mapped.site for mapped in mapped_sites])
         if count := self._alerts.loose.unplaced:
             notes.append(
                 Message("Alerts that had no position: {count}. The alerts folder has their pictures.", count=count)

@@ -11,6 +11,8 @@ from cocoascout.core.camera import to_ground
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import Grid
+from cocoascout.core.heights import Heights
+from cocoascout.core.obstacles import Obstacles
 from cocoascout.core.surface import Surface
 from cocoascout.seeing.check import Quality
 from cocoascout.seeing.regions import Regions, at_shares, with_lens
@@ -27,6 +29,8 @@ MAX_ERROR_RATIO = 1.3
 """A view placed this much less surely than a cell's best may show other ground, and has no vote there."""
 FLAWED = 0.7
 """From this `Regions.flaw`, as in a cloud's shadow, a view has no vote beside a best view that is clear."""
+SPILL_M, BESIDE_CROWN_M = 1.0, 3.0
+"""A model's score for a tall crown spills this far over its edge, and hides the ground. Further out it is a flaw."""
 NO_VIEW = -1
 Window = tuple[slice, slice]
 
@@ -51,6 +55,7 @@ class Choice:
     """(ranks, rows, columns): indices of views, best first. Those that cannot be judged come last."""
     cover: Array
     """For each of those, JUDGED or what stands in the way."""
+    heights: Heights | None = None
 
     def pixels(self, index: int, window: Window) -> Array:
         """Where cells lie in a view, as shares of its width and height."""
@@ -80,8 +85,8 @@ def hectares(grid: Grid) -> float:
     return grid.rows * grid.columns * grid.cell_m**2 / 1e4
 
 
-def site_grid(xy_m: Array, margin_m: float) -> Grid:
-    grid = Grid.around(xy_m, CELL_M, margin_m)
+def site_grid(xy_m: Array, margin_m: float, cell_m: float = CELL_M) -> Grid:
+    grid = Grid.around(xy_m, cell_m, margin_m)
     if hectares(grid) > MAX_SITE_HA:
         raise UserError(
             "The flight spans {hectares} ha, and one survey takes {limit} ha. Split it into folders and run campaign.",
@@ -100,9 +105,13 @@ def cells_on(surface: Surface, grid: Grid) -> Array:
     return ground_m
 
 
-def choose(views: Sequence[View], surface: Surface, scale: Scale, qualities: Sequence[Quality]) -> Choice:
+def choose(
+    views: Sequence[View], surface: Surface, scale: Scale, qualities: Sequence[Quality], heights: Heights | None = None
+) -> Choice:
+    """With heights, the surface is the canopy on their grid, and the choice covers the same ground as they do."""
     outlines_m = [outline_m(view, surface) for view in views]
-    grid = site_grid(np.array(outlines_m), margin_m=2.0)
+    grid = heights.grid.divided(CELL_M) if heights else site_grid(np.array(outlines_m), margin_m=2.0)
+    obstacles = Obstacles.of(heights, surface) if heights else None
     windows = [grid.window(np.stack([xy_m - 2, xy_m + 2]))[0] for xy_m in outlines_m]
     ground_m = cells_on(surface, grid)
     shape = (VIEWS_PER_CELL, *grid.shape)
@@ -113,7 +122,9 @@ def choose(views: Sequence[View], surface: Surface, scale: Scale, qualities: Seq
     usual_sharpness = max(float(np.median([quality.sharpness for quality in qualities])), 0.1)
     regions = with_lens([quality.regions for quality in qualities])
     for index, (view, window) in enumerate(zip(views, windows)):
-        cost, cover, flaw = _appraise(view, ground_m[window], scale, m_per_px(view, surface), regions=regions[index])
+        cost, cover, flaw = _appraise(
+            view, ground_m[window], scale, m_per_px(view, surface), regions=regions[index], obstacles=obstacles
+        )
         cost += 3 * max(0.85 - qualities[index].sharpness / usual_sharpness, 0)
         entry = [cost, np.full(cost.shape, index, np.int32), cover, flaw >= FLAWED]
         for rank in range(VIEWS_PER_CELL):
@@ -125,11 +136,17 @@ def choose(views: Sequence[View], surface: Surface, scale: Scale, qualities: Seq
     errors_m = np.array([view.error_m for view in views], np.float32)[ranked]
     is_far_worse = (errors_m[1:] > MAX_ERROR_RATIO * errors_m[0]) | (is_flawed[1:] & ~is_flawed[0])
     covers[1:][is_far_worse] = Cover.DECLINED
-    return Choice(grid, views, windows, ground_m, ranked, covers)
+    return Choice(grid, views, windows, ground_m, ranked, covers, heights)
 
 
 def _appraise(
-    view: View, ground_m: Array, scale: Scale, resolution_m: float, *, regions: Regions | None
+    view: View,
+    ground_m: Array,
+    scale: Scale,
+    resolution_m: float,
+    *,
+    regions: Regions | None,
+    obstacles: Obstacles | None,
 ) -> tuple[Array, Array, Array]:
     """For each cell: how poor the view is (infinite if it does not show it), its `Cover`, and the picture's flaw."""
     camera = view.camera
@@ -150,6 +167,9 @@ def _appraise(
         if regions:
             flaw = at_shares(regions.flaw, shares)
             cover[regions.is_smeared_at(shares)] = Cover.SMEARED
+        if silhouettes := obstacles and obstacles.seen_from(view.pose.position_m, ground_m, BESIDE_CROWN_M):
+            flaw = flaw + np.float32(FLAWED) * silhouettes.hide(ground_m, BESIDE_CROWN_M)
+            cover[silhouettes.hide(ground_m, SPILL_M)] = Cover.HIDDEN
         too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
         cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
         cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,9 +22,12 @@ MAX_PIXELS = 25e6
 """As many as a phone shows: 10 cm pixels up to 25 ha, and 25 cm up to 156 ha."""
 FEATHER_CELLS = 2
 GAIN_STEP_CELLS = 6
+CROWN_VIEWS = 4
+"""Of the nearest, the one that holds most of a shade tree draws it."""
 
 
 def make_mosaic(choice: Choice, jpeg: Callable[[str], bytes], progress: Progress) -> Mosaic:
+    choice = _with_shade_trees(choice)
     grid = choice.grid
     zoom = max(min(PX_PER_CELL, math.isqrt(int(MAX_PIXELS / grid.rows / grid.columns))), 1)
     owners = [index for index in np.unique(choice.ranked[0]).tolist() if index != NO_VIEW]
@@ -46,6 +50,28 @@ def make_mosaic(choice: Choice, jpeg: Callable[[str], bytes], progress: Progress
         part[:] = cv2.blendLinear(cv2.convertScaleAbs(rgb, alpha=gain), part, share, 1 - share)
     fine = Grid(grid.west_m, grid.north_m, grid.cell_m / zoom, *canvas.shape[:2])
     return Mosaic(fine, to_jpeg(canvas, 75))
+
+
+def _with_shade_trees(choice: Choice) -> Choice:
+    """Each crown is drawn at its own height and from one view, over the cocoa that was judged beneath it."""
+    heights = choice.heights
+    if not heights or not heights.shade_trees:
+        return choice
+    ground_m, owners = choice.ground_m.copy(), choice.ranked[0].copy()
+    shade, crowns_m = (heights.grid.resampled(raster, choice.grid) for raster in (heights.shade, heights.crowns_m))
+    ground_m[shade > 0, 2] = crowns_m[shade > 0]
+    lifted = replace(choice, ground_m=ground_m, ranked=owners[None])
+    sound = np.array([index for index, view in enumerate(choice.views) if view.aligned and not view.fault])
+    cameras_m = np.array([choice.views[index].pose.position_m[:2] for index in sound])
+    for tree in heights.shade_trees:
+        window, _ = choice.grid.window(heights.grid.to_xy(np.c_[tree.cells[::-1]] + np.array([[[0.01]], [[0.99]]])))
+        is_crown = shade[window] == tree.number
+        nearest = sound[np.argsort(np.hypot(*(cameras_m - tree.xy_m).T))[:CROWN_VIEWS]].tolist()
+        shown = {index: is_crown & _inside(lifted.pixels(index, window)) for index in nearest}
+        best_first = sorted(nearest, key=lambda index: -shown[index].sum())
+        for index in best_first[::-1]:
+            owners[window][shown[index]] = index
+    return lifted
 
 
 def _piece(choice: Choice, index: int, rgb: Rgb, zoom: int) -> tuple[Window, Rgb, Array]:

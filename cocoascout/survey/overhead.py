@@ -1,4 +1,4 @@
-"""The stages of an overhead survey that work on stored pictures: align, choose, score and vote."""
+"""The stages of an overhead survey that work on stored pictures: align, heights, choose, score and vote."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cocoascout.core.arrays import Rgb
-from cocoascout.core.evidence import Site
+from cocoascout.core.evidence import Mosaic, Site
 from cocoascout.core.frames import Frame, Skipped
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.i18n import Message
@@ -16,11 +16,13 @@ from cocoascout.results.stored_work import Layout
 from cocoascout.seeing.conditions import condition_notes
 from cocoascout.survey.align.layout import lay_out
 from cocoascout.survey.align.links import find_links
-from cocoascout.survey.choose import Choice, Scale, choose
+from cocoascout.survey.around_shade import Scored, hidden_under_shade, score_around_shade
+from cocoascout.survey.choose import Choice, Scale
+from cocoascout.survey.depth.measure import measure_heights
 from cocoascout.survey.mosaic import make_mosaic
 from cocoascout.survey.sample import positions_m
 from cocoascout.survey.score import Judge, score
-from cocoascout.survey.vote import vote
+from cocoascout.survey.vote import Ballots
 from cocoascout.survey.work import Work, digest
 
 
@@ -45,18 +47,35 @@ def align_site(site: LocalFrame, frames: Sequence[Frame], work: Work) -> Layout:
     return layout
 
 
-def choose_views(layout: Layout, scale: Scale, work: Work) -> Choice:
-    choice = choose(layout.views, layout.surface, scale, [work.store.quality(view.key) for view in layout.views])
-    work.watch.lap("choose")
-    return choice
+def judge_flight(layout: Layout, judge: Judge, run: str, work: Work) -> Site:
+    heights = measure_heights(layout, work.store.jpeg, work.progress)
+    work.watch.lap("heights")
+
+    def ask(choice: Choice) -> Ballots:
+        work.watch.lap("choose")
+        return _score(layout, choice, judge, run, work)
+
+    qualities = [work.store.quality(view.key) for view in layout.views]
+    scored = score_around_shade(layout, heights, qualities=qualities, scale=judge.scale, ask=ask)
+    return scored.voted(_mosaic(scored.choice, work))
 
 
-def judge_site(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Site:
+def judge_windows(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Site:
+    scored = Scored(layout, choice, _score(layout, choice, judge, run, work))
+    mosaic = _mosaic(replace(choice, heights=None), work)  # its crowns are in their places already
+    return hidden_under_shade(scored).voted(mosaic)
+
+
+def _score(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Ballots:
     ballots = score(choice, layout.surface, judge, work.store, run=run, progress=work.progress)
     work.watch.lap("score")
+    return ballots
+
+
+def _mosaic(choice: Choice, work: Work) -> Mosaic:
     mosaic = make_mosaic(choice, work.store.jpeg, work.progress)
     work.watch.lap("mosaic")
-    return vote(layout, choice, ballots, mosaic)
+    return mosaic
 
 
 def unscored_photos(layout: Layout) -> list[Skipped]:

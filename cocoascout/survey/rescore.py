@@ -24,7 +24,8 @@ def rescored(site: Site, judge: Judge, store: Store, progress: Progress) -> Site
     if site.views[0].is_window:
         choice = _windows_as_cut(site, judge.scale)
     else:
-        choice = choose(site.views, site.surface, judge.scale, [store.quality(view.key) for view in site.views])
+        qualities = [store.quality(view.key) for view in site.views]
+        choice = choose(site.views, site.surface, judge.scale, qualities, site.heights)
     ballots = score(choice, site.surface, judge, _PicturesOnly(**vars(store)), run="", progress=progress)
     layout = Layout(site.frame, site.surface, list(site.views), [], [])
     return vote(layout, choice, ballots, site.mosaic)
@@ -43,4 +44,4 @@ def _windows_as_cut(site: Site, scale: Scale) -> Choice:
     was_offered = np.isin(site.cover, (Cover.JUDGED, Cover.DECLINED))
     cover = np.where(was_offered, Cover.OUT_OF_SCALE if is_coarse else Cover.JUDGED, site.cover).astype(np.uint8)
     owners[site.cover == Cover.NOT_PHOTOGRAPHED] = NO_VIEW
-    return Choice(site.grid, site.views, windows, ground_m, owners[None], cover[None])
+    return Choice(site.grid, site.views, windows, ground_m, owners[None], cover[None], site.heights)

@@ -134,7 +134,7 @@ def score(
         ask([1, 2], with_nearby(is_doubtful), checking)
         return ballots
     ask([1], with_nearby(is_doubtful), checking)
-    ask([2], with_nearby(disputed(ballots, is_doubtful, judge.threshold)), checking)
+    ask([2], with_nearby(disputed(choice, ballots, is_doubtful, judge.threshold)), checking)
     return ballots
 
 

@@ -13,9 +13,13 @@ from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
 
 NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
-"""The cells within 2 m. Parallax moves a tall crown that far between views."""
+"""The cells within 2 m. Parallax moves a crown of unknown height that far between views."""
+ADJOINING = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+"""Where its height is measured, only the error of the poses is left."""
 AGREED_PATCH = np.ones((4, 4), np.uint8)
 """Just over a map's smallest suspect."""
+FLOOR_BELOW_M, SURE_CROWN = 3.5, 0.8
+"""So far under the cocoa's level, over half of its usual height, the model must be this sure to call a cell a crown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,35 +45,48 @@ def vote(layout: Layout, choice: Choice, ballots: Ballots, mosaic: Mosaic | None
     has_voted = np.isfinite(ballots.score)
     votes = has_voted.sum(0, dtype=np.uint8)
     best, *others = ballots.score
-    score = _median(np.stack([best, *(_backing(other, best) for other in others)]))
+    above_cocoa_m = _above_cocoa_m(choice)
+    is_measured = np.isfinite(above_cocoa_m)
+    score = _median(np.stack([best, *(_backing(other, best, is_measured) for other in others)]))
     crown = _median(np.where(has_voted, ballots.crown, np.nan)) if np.isfinite(ballots.crown).any() else None
+    if crown is not None:  # a dead crown is measured at the floor too, so it stays one as far as it scores
+        is_floor = (above_cocoa_m < -FLOOR_BELOW_M) & (crown < SURE_CROWN)
+        crown = np.where(is_floor, np.minimum(crown, score), crown)
 
     is_declined = (choice.cover[0] == Cover.JUDGED) & (votes == 0)
     cover = np.where(is_declined, Cover.DECLINED, choice.cover[0]).astype(np.uint8)
     view_errors_m = np.array([view.error_m for view in choice.views], np.float32)
     error_m = np.where(choice.ranked[0] == NO_VIEW, np.nan, view_errors_m[choice.ranked[0]])
-    return Site(layout.frame, choice.grid, score, votes, error_m, cover, layout.surface, choice.views, mosaic, crown)
+    rasters = score, votes, error_m, cover
+    return Site(layout.frame, choice.grid, *rasters, layout.surface, choice.views, mosaic, crown, choice.heights)
 
 
 def with_nearby(cells: Array) -> Array:
     return cv2.dilate(cells.astype(np.uint8), NEARBY) > 0
 
 
-def disputed(ballots: Ballots, is_doubtful: Array, threshold: float) -> Array:
+def disputed(choice: Choice, ballots: Ballots, is_doubtful: Array, threshold: float) -> Array:
     """Where the first two views leave it to a third whether there is a suspect.
 
     Two that agree outvote it. Along the rim of a suspect that both see, they always differ, and their mean will do.
     """
     best, second = ballots.score[:2]
-    by_best, by_second = best >= threshold, _backing(second, best) >= threshold
+    is_measured = np.isfinite(_above_cocoa_m(choice))
+    by_best, by_second = best >= threshold, _backing(second, best, is_measured) >= threshold
     is_agreed = cv2.morphologyEx((by_best & by_second).astype(np.uint8), cv2.MORPH_OPEN, AGREED_PATCH)
     lacks_a_vote = is_doubtful & (np.isnan(best) | np.isnan(second))
     return np.asarray(lacks_a_vote | ((by_best != by_second) & ~with_nearby(is_agreed)))
 
 
-def _backing(other: Array, best: Array) -> Array:
+def _above_cocoa_m(choice: Choice) -> Array:
+    heights = choice.heights
+    return heights.grid.resampled(heights.above_cocoa_m, choice.grid) if heights else np.array(np.nan)
+
+
+def _backing(other: Array, best: Array, is_measured: Array) -> Array:
     """Another view that sees the same thing a little to one side backs the best view, though never beyond its score."""
-    highest_nearby = cv2.dilate(np.nan_to_num(other), NEARBY)
+    said = np.nan_to_num(other)
+    highest_nearby = np.where(is_measured, cv2.dilate(said, ADJOINING), cv2.dilate(said, NEARBY))
     backed = np.minimum(highest_nearby, np.nan_to_num(best))
     return np.asarray(np.maximum(other, backed))
 

@@ -58,6 +58,40 @@ def test_each_spot_is_one_suspect_and_only_the_hole_is_unseen(farm):
     assert 159 * 49 < 1e4 * farm.findings.judged_ha + unseen.area < 160 * 50  # a cell may be lost along each side
 
 
+def webodm_project(folder, *, unit="metre", dsm_name="dsm.tif"):
+    """Two red crowns on a slope. The surface model shows the western one to be 20 m above the rest."""
+    write(
+        folder / "odm_orthophoto" / "odm_orthophoto.tif",
+        *render(ground((-15, 0, 5), (15, 0, 3), gap_share=0.04), (70, 50)),
+    )
+    _, profile = render(ground(), (70, 50), m_per_px=0.25)
+    east_m, north_m = np.meshgrid(np.arange(-35, 35, 0.25), np.arange(-25, 25, 0.25))
+    up_m = (212 + 0.1 * east_m + 20 * (np.hypot(east_m + 15, north_m) < 5.5)).astype(np.float32)
+    up_m[:20, :20] = -9999
+    with rasterio.open(write(folder / "odm_dem" / dsm_name, up_m[None], profile, nodata=-9999), "r+") as raster:
+        raster.units = [unit]
+    return folder
+
+
+@pytest.mark.parametrize("given", [".", "odm_orthophoto/odm_orthophoto.tif"])
+def test_a_surface_model_rules_out_a_shade_tree_and_the_ground_under_it_is_unseen(tmp_path, given):
+    findings = survey(webodm_project(tmp_path / "project") / given, tmp_path / "out")
+    (suspect,), (crown,) = findings.suspects, findings.shade.crowns
+    assert FRAME.to_xy([suspect.lonlat, crown.lonlat]) == pytest.approx(np.array([(15, 0), (-15, 0)]), abs=0.7)
+    assert (suspect.height_m, crown.height_m) == pytest.approx((0, 20), abs=0.5)
+    (hidden,) = [zone.shape for zone in findings.zones if zone.cause == Cover.HIDDEN]
+    assert shapely.transform(hidden, FRAME.to_xy).contains(shapely.Point(-15, 0).buffer(5))
+    assert not ResultsFolder(tmp_path / "out").evidence.skipped and (tmp_path / "out" / "heights.tif").exists()
+
+
+@pytest.mark.parametrize(("change", "reason"), [({"unit": "foot"}, "in metres"), ({"dsm_name": "dtm.tif"}, "single")])
+def test_bare_ground_or_heights_in_feet_rule_nothing_out(tmp_path, change, reason):
+    findings = survey(webodm_project(tmp_path / "project", **change), tmp_path / "out")
+    evidence = ResultsFolder(tmp_path / "out").evidence
+    assert len(findings.suspects) == 2 and reason in str(evidence.skipped[0].reason)
+    assert any("There are no heights" in str(note) for note in evidence.assumptions)
+
+
 def test_ground_is_scored_once_with_context_and_no_black(farm):
     (_, first, _), (_, second, _) = sorted(farm.asked, key=lambda call: call[1])
     assert (first[2] - first[0]) + (second[2] - second[0]) == pytest.approx(1600, abs=15)

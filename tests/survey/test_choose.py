@@ -7,6 +7,7 @@ from cocoascout.core.camera import Camera, Pose
 from cocoascout.core.errors import UserError
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import LocalFrame
+from cocoascout.core.heights import Heights
 from cocoascout.core.surface import Surface
 from cocoascout.results.stored_work import Layout
 from cocoascout.seeing.check import Quality
@@ -90,6 +91,30 @@ def test_a_crown_that_parallax_moves_is_kept_where_the_best_view_has_it_and_no_w
     site = vote(layout, choice, Ballots(scores, Ballots.blank(choice).crown), None)
     assert site.crown is None
     assert [at(choice, site.score, east_m, 0) for east_m in (0, 2)] == pytest.approx([0.9, 0.1])
+
+
+def test_where_the_height_is_measured_views_must_agree_on_the_place():
+    choice = chosen(view(0), view(1), view(2))
+    level_m = np.zeros(choice.grid.shape)
+    choice = replace(choice, heights=Heights(choice.grid, level_m, level_m, level_m.astype(np.uint16)))
+    layout = Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], [])
+
+    def score_with_second_view_off_by(east_m):
+        distances_m = [np.linalg.norm(choice.grid.centres() - (at_m, 0), axis=-1) for at_m in (0, east_m, 40)]
+        ballots = Ballots(np.where(np.array(distances_m) < 1, 0.9, 0.1), Ballots.blank(choice).crown)
+        return at(choice, vote(layout, choice, ballots, None).score, 0, 0)
+
+    assert [score_with_second_view_off_by(east_m) for east_m in (1.2, 2)] == pytest.approx([0.9, 0.1])
+
+
+@pytest.mark.parametrize(("score", "crown", "kept"), [(0.1, 0.6, 0.1), (0.1, 0.9, 0.9), (0.6, 0.6, 0.6)])
+def test_a_low_cell_is_floor_unless_the_model_is_sure_or_finds_it_dead(score, crown, kept):
+    choice = chosen(view(0), view(1), view(2))
+    level_m = np.zeros(choice.grid.shape)
+    choice = replace(choice, heights=Heights(choice.grid, level_m - 6, level_m, level_m.astype(np.uint16)))
+    ballots = Ballots(*(np.full(choice.ranked.shape, value) for value in (score, crown)))
+    site = vote(Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], []), choice, ballots, None)
+    assert (at(choice, site.score, 0, 0), at(choice, site.crown, 0, 0)) == pytest.approx((score, kept))
 
 
 def test_a_flight_past_the_area_limit_is_refused():

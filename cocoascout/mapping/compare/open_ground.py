@@ -111,6 +111,7 @@ def look_at(placed: Placed, picture: Callable[[View], Rgb], cells: Grid) -> Arra
         better = here < slant
         if view.aligned and not view.fault and better.any():
             better[better] = view.camera.sees(to_pixels(view.camera, view.pose, site.surface, own_m[better]))
+            better[better] = ~site.hides(view, own_m[better])
             slant[better], owner[better] = here[better], index
     ground = np.full((cells.rows * PX_PER_CELL, cells.columns * PX_PER_CELL), Ground.UNSEEN, np.uint8)
     for index in np.unique(owner[owner >= 0]).tolist():

@@ -55,5 +55,8 @@ def _lean_and_relief(sites: Sequence[Placed], grid: Grid) -> tuple[Array, Array]
     # The surface is smoother than the trees, and knows nothing of those that one picture alone shows.
     least_m = np.where(distances_m[..., 1] > STEREO_LEAN * drop_m, TALL_TREE_M, USUAL_CANOPY_M)
     around = np.ones((2 * round(NEIGHBOURS_M / grid.cell_m) + 1,) * 2, np.uint8)
-    measured_m = cv2.morphologyEx(ground_m[..., 2].astype(np.float32), cv2.MORPH_GRADIENT, around)
+    up_m, heights = ground_m[..., 2], placed.site.heights
+    if heights:
+        up_m = np.fmax(up_m, heights.grid.values_at(heights.crowns_m, ground_m[..., :2]))
+    measured_m = cv2.morphologyEx(up_m.astype(np.float32), cv2.MORPH_GRADIENT, around)
     return lean, np.maximum(measured_m, least_m)

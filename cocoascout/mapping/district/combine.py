@@ -86,9 +86,8 @@ def combine(name: str, flights: Sequence[Flight], plots: Sequence[Plot], failure
     for account in (account for flight in flights for account in flight.accounts if not account.issued.is_cancelled):
         ordered[account.issued.version.label].append(account)
     accounts = [ordered[plot.label] for plot in plots]
-    rows = sorted(
-        map(PlotRow, plot_areas(plots, zones), flown_by, held, _reached_by(plots, zones), accounts), key=_rank
-    )
+    areas = map(_with_shade, plot_areas(plots, zones), flown_by)
+    rows = sorted(map(PlotRow, areas, flown_by, held, _reached_by(plots, zones), accounts), key=_rank)
     return District(name, flights, failures, outbreaks, zones, rows)
 
 
@@ -108,6 +107,13 @@ def without_names(district: District) -> District:
         for number, flight in enumerate(district.flights, 1)
     ]
     return combine("", flights, (), {})
+
+
+def _with_shade(areas: PlotAreas, flights: Sequence[Flight]) -> PlotAreas:
+    """As the latest flight that measured most of the plot counted it."""
+    latest_first = sorted(flights, key=lambda flight: flight.flown or "", reverse=True)
+    shade = next(filter(None, (flight.shade.over(areas.plot) for flight in latest_first)), None)
+    return replace(areas, shade=shade) if shade else areas
 
 
 def _rank(row: PlotRow) -> tuple[object, ...]:

@@ -12,7 +12,7 @@ from cocoascout.field.zones import WORK_KINDS, Kind
 from cocoascout.mapping.district.combine import District, PlotRow
 from cocoascout.mapping.district.counting_once import MergedOutbreak
 from cocoascout.mapping.district.report import REPORT_FILE, report_page
-from cocoascout.mapping.exports.data_files import as_csv, as_json, plot_hectares, zones_geojson
+from cocoascout.mapping.exports.data_files import as_csv, as_json, plot_hectares, plot_shade, zones_geojson
 from cocoascout.mapping.exports.work_tables import WORK_TABLES, work_table
 from cocoascout.mapping.layers import corners_of
 from cocoascout.mapping.map_page import STATIC, build_page
@@ -70,6 +70,7 @@ def _record(row: PlotRow) -> dict[str, Any]:
         **plot_hectares(row.areas),
         "reached_by": list(row.reached_by),
         "orders": [account.issued.number for account in row.accounts],
+        **plot_shade(row.areas),
     }
 
 

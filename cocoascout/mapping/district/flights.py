@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import shapely
 
@@ -14,6 +14,7 @@ from cocoascout.field.log.sharing import orders_answered_for
 from cocoascout.field.plots import Plot
 from cocoascout.field.register import Register
 from cocoascout.field.rules import Rules
+from cocoascout.field.shade import Shade
 from cocoascout.field.shapes import METRE_DEG, Shape, merged, polygons, traced
 from cocoascout.field.suspects import Status, Suspect, list_places
 from cocoascout.field.work.accounts import OrderAccount
@@ -45,6 +46,7 @@ class Flight:
     places: Sequence[PlaceRecord] = ()
     """Every place that anything was entered about, rejected or not."""
     accounts: Sequence[OrderAccount] = ()
+    shade: Shade = field(default_factory=Shade)
 
 
 def flight_of(name: str, evidence: Evidence, record: FieldRecord, link: str | None = None) -> Flight:
@@ -67,6 +69,7 @@ def flight_of(name: str, evidence: Evidence, record: FieldRecord, link: str | No
         accounts=[
             OrderAccount(order, record.rules) for order in orders_answered_for(record, evidence.survey_id).values()
         ],
+        shade=Shade.of(evidence),
     )
 
 

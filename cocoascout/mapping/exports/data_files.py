@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import shapely
 from cocoascout.core.evidence import Evidence
 from cocoascout.core.tables import as_cell
 from cocoascout.field.findings import Findings, PlotAreas
+from cocoascout.field.register import Register
 from cocoascout.field.shapes import collection, feature
 from cocoascout.field.suspects import Status
 from cocoascout.field.zones import WORK_KINDS, Kind, Zone
@@ -26,11 +28,24 @@ SUSPECT_COLUMNS = {
     "plot": str,
     "trees": int,
     **dict.fromkeys(("origin", "last_action", "note", "decision", "held", "cause", "earlier", "extent"), str),
+    "height_m": float,
+    "shade": str,
 }
+SHADE_COLUMNS = ("shade_trees", "shade_share", "heights_share")
 
 
 def suspects_geojson(findings: Findings) -> dict[str, Any]:
     return collection(feature(shapely.Point(suspect.lonlat), suspect.properties()) for suspect in findings.suspects)
+
+
+def shade_geojson(findings: Findings) -> dict[str, Any]:
+    plots = Register(areas.plot for areas in findings.plots)
+    features = []
+    for crown in findings.shade.crowns:
+        middle = shapely.Point(crown.lonlat)
+        plot = next((plot.label for plot in plots.touching(middle)), None)
+        features.append(feature(middle, {"height_m": crown.height_m, "area_m2": crown.area_m2, "plot": plot}))
+    return collection(features)
 
 
 def zones_geojson(zones: Sequence[Zone]) -> str:
@@ -88,6 +103,7 @@ def _plot_summary(areas: PlotAreas) -> dict[str, Any]:
         "area_ha": areas.area_ha,
         "judged_ha": areas.judged_ha,
         **_crowns(areas.crowns_ha),
+        **(plot_shade(areas) if areas.shade else {}),
         "hectares": dict(areas.hectares),
         "confirmed_hectares": dict(areas.confirmed_ha),
     }
@@ -98,6 +114,11 @@ def plot_hectares(areas: PlotAreas) -> dict[str, float]:
     every = {f"{kind}_ha": area_ha for kind, area_ha in areas.hectares.items()}
     confirmed = {f"confirmed_{kind}_ha": area_ha for kind, area_ha in areas.confirmed_ha.items()}
     return {"area_ha": areas.area_ha, **every, **confirmed}
+
+
+def plot_shade(areas: PlotAreas) -> dict[str, float | None]:
+    """As columns of a table."""
+    return dict(zip(SHADE_COLUMNS, astuple(areas.shade))) if areas.shade else dict.fromkeys(SHADE_COLUMNS)
 
 
 def _crowns(area_ha: float | None) -> dict[str, float]:

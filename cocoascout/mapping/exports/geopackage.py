@@ -12,7 +12,7 @@ from cocoascout.field.findings import Findings
 from cocoascout.field.register import detail_cells, detail_columns
 from cocoascout.field.shapes import Shape, polygons
 from cocoascout.field.zones import WORK_KINDS, Kind
-from cocoascout.mapping.exports.data_files import SUSPECT_COLUMNS, plot_hectares
+from cocoascout.mapping.exports.data_files import SHADE_COLUMNS, SUSPECT_COLUMNS, plot_hectares, plot_shade
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -24,6 +24,7 @@ PLOT_COLUMNS = {
     **{f"{kind}_ha": float for kind in Kind},
     **{f"confirmed_{kind}_ha": float for kind in WORK_KINDS},
     "farmer": str,
+    **dict.fromkeys(SHADE_COLUMNS, float),
 }
 RESERVED_COLUMNS = ("fid", "geom", "geometry")
 
@@ -44,8 +45,8 @@ def plots_frame(findings: Findings) -> "GeoDataFrame":
     columns, rows = detail_columns((areas.plot for areas in bounded), (*PLOT_COLUMNS, *RESERVED_COLUMNS)), []
     for areas in bounded:
         plot = areas.plot
-        fields = {"name": plot.label, "farmer": plot.farmer, **plot_hectares(areas), **detail_cells(plot, columns)}
-        rows.append((shapely.multipolygons(polygons(plot.shape)), fields))
+        fields = {"name": plot.label, "farmer": plot.farmer, **plot_hectares(areas), **plot_shade(areas)}
+        rows.append((shapely.multipolygons(polygons(plot.shape)), fields | detail_cells(plot, columns)))
     return _frame(PLOT_COLUMNS | dict.fromkeys(columns.values(), str), rows)
 
 

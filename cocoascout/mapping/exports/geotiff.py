@@ -1,4 +1,4 @@
-"""Each site's scores and imagery as GeoTIFFs, cell for cell, in the site's own transverse Mercator."""
+"""Each site's scores, heights and imagery as GeoTIFFs, cell for cell, in the site's own transverse Mercator."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,14 +21,16 @@ def geotiffs(evidence: Evidence) -> dict[str, Callable[[], bytes]]:
     files: dict[str, Callable[[], bytes]] = {}
     for number, site in enumerate(evidence.sites, 1):
         ending = ".tif" if number == 1 else f"-site-{number}.tif"
-        files[f"scores{ending}"] = partial(_scores, site)
+        files[f"scores{ending}"] = partial(_measurements, site.frame, site.grid, site.score)
+        if heights := site.heights:
+            files[f"heights{ending}"] = partial(_measurements, site.frame, heights.grid, heights.above_cocoa_m)
         if site.mosaic:
             files[f"imagery{ending}"] = partial(imagery_geotiff, site, site.mosaic)
     return files
 
 
-def _scores(site: Site) -> bytes:
-    return _geotiff(site.frame, site.grid, site.score[None].astype(np.float32), nodata=np.nan, compress="deflate")
+def _measurements(frame: LocalFrame, grid: Grid, values: Array) -> bytes:
+    return _geotiff(frame, grid, values[None].astype(np.float32), nodata=np.nan, compress="deflate")
 
 
 def imagery_geotiff(site: Site, mosaic: Mosaic) -> bytes:

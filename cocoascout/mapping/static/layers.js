@@ -34,6 +34,10 @@ const Layers = {
     ]);
   },
 
+  shade(features) {
+    return L.geoJSON(features, { style: { color: "#e6f4d7", weight: 1.2, opacity: 0.9, fillOpacity: 0 } });
+  },
+
   // A tag that stands above its point, so that the crowns stay in view.
   marker(at, status, label) {
     const tag = document.createElement("span");

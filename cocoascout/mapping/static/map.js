@@ -7,6 +7,7 @@ const layers = {
   heat: sites(Layers.heat),
   track: sites((site) => Layers.track(DATA.closeups ? [] : site.track)),
   plots: Layers.plots(DATA.plots).bindTooltip((layer) => el("span", {}, layer.feature?.properties.label), { sticky: true }),
+  shade: Layers.shade(DATA.shade).bindPopup((layer) => shadeCard(layer.feature.properties)),
   suspects: L.layerGroup(),
 };
 for (const kind of ["unseen", "cordon", "replant", "removal", "outbreak"]) {
@@ -42,6 +43,11 @@ function meaning(kind) {
 function zoneCard({ kind, status, reason }) {
   const remark = reason ? _("Reason: {reason}.", { reason: say(reason) }) : status === "suspected" && _("Provisional: there is no order for it yet.");
   return el("div", {}, el("h3", {}, nameOf(kind)), meaning(kind), remark && el("div", { className: "soft" }, remark));
+}
+
+function shadeCard({ height_m }) {
+  const height = _("It stands {height} m above the cocoa, and raises no suspect.", { height: number(height_m) });
+  return el("div", {}, el("h3", {}, _("Shade tree")), height);
 }
 
 function statusBadge({ status, decision, held }) {
@@ -91,6 +97,7 @@ function suspectCard(suspect) {
   const facts = Page.facts([
     [_("Score"), judged ? _("{score} (views: {views})", { score: number(suspect.score, 2), views: suspect.views }) : _("not judged")],
     [_("Size"), _("{area} m² (trees: about {trees})", { area: number(suspect.area_m2), trees: number(suspect.trees) })],
+    [_("Height"), suspect.shade ? _("Under a shade tree") : suspect.height_m !== null && _("{height} m from the cocoa's level", { height: (suspect.height_m > 0 ? "+" : "") + number(suspect.height_m, 1) })],
     [_("Position"), suspect.at.map((degrees) => degrees.toFixed(6)).join(", ")],
     [_("Error radius"), judged && `${number(suspect.error_m, 1)} m`],
     [_("Plot"), suspect.plot],
@@ -169,7 +176,8 @@ function plotList() {
       const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
       const crowns = plot.flown && plot.crowns_ha !== null && `${hectares(plot.crowns_ha)} ${_("ha of crowns")}`;
       const judged = crowns && `${hectares(plot.judged_ha)} ${_("ha judged")}`;
-      const detail = [size, judged, crowns, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
+      const shade = plot.shade && _("shade trees: {count}, over {share}%", { count: number(plot.shade.trees), share: number(100 * plot.shade.share) });
+      const detail = [size, judged, crowns, shade, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
       const show = () => map.fitBounds(L.geoJSON(plot.feature).getBounds(), { padding: [20, 20], maxZoom: 20 });
       return row(plot.feature.properties.label, detail, plot.flown && plot, show);
     }),
@@ -207,6 +215,7 @@ function legend() {
     Page.legendRow(_("Dashed: provisional"), "border: 2px dashed #6b6358"),
     zone("unseen"),
     Page.legendRow(_("Score, low to high"), `background: linear-gradient(90deg, #fff0, ${Layers.styles.heat})`, layers.heat),
+    DATA.shade.features.length > 0 && Page.legendRow(_("Shade trees"), "border: 1.5px solid #e6f4d7; border-radius: 50%; background: #2f5d2b", layers.shade),
     DATA.areas.length > 0 && Page.legendRow(_("Plots"), "border: 2px solid #fff; box-shadow: 0 0 0 1.5px #555, inset 0 0 0 1.5px #555", layers.plots),
     !DATA.closeups && DATA.sites.some((site) => site.track.length) && Page.legendRow(_("Flight track"), "height: 0; border-top: 3px dotted #3aa9d0", layers.track),
     Page.legendRow(_("Flight imagery"), "background: linear-gradient(135deg, #2f5d2b, #7da34f)", layers.imagery),
@@ -228,7 +237,7 @@ map.on("moveend", () => {
 });
 
 showAll();
-for (const name of ["imagery", "heat", "track", "unseen", "cordon", "replant", "removal", "outbreak", "plots", "suspects"]) layers[name].addTo(map);
+for (const name of ["imagery", "heat", "track", "shade", "unseen", "cordon", "replant", "removal", "outbreak", "plots", "suspects"]) layers[name].addTo(map);
 Page.start(() => {
   Whereabouts.draw();
   return {

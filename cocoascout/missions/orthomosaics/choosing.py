@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cocoascout.core.i18n import Message
+from cocoascout.missions.card_files import Entry
 from cocoascout.missions.file_outcomes import FileKind, FileOutcomes
 from cocoascout.missions.older_flights import FEWEST_FRAMES_OF_A_FLIGHT
 from cocoascout.missions.orthomosaics.geotiffs import Orthomosaic, is_of_other_bands
@@ -33,6 +34,14 @@ def add_orthomosaics(found: Sequence[Orthomosaic], ledger: FileOutcomes) -> list
     deepest = max(mosaic.white for mosaic in used)
     used = [replace(mosaic, white=deepest) if mosaic.white > 255 else mosaic for mosaic in used]
     return sorted(used, key=lambda mosaic: (round(mosaic.place.m_per_px, 3), mosaic.entry.name))
+
+
+def add_surface_models(found: list[Entry], ledger: FileOutcomes, *, has_orthomosaic: bool) -> list[Entry]:
+    if not has_orthomosaic:
+        reason = Message("It holds heights, which are used only beside the true-colour orthophoto.")
+        _pass_over(FileKind.SURFACE_MODEL, reason, ledger)
+        return []
+    return found
 
 
 def _pass_over(kind: FileKind, reason: Message, ledger: FileOutcomes) -> None:

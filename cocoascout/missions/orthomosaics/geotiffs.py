@@ -82,7 +82,7 @@ def opened(entry: Entry) -> Iterator[Any]:
 def read_orthomosaic(entry: Entry, mask_file: Entry | None) -> Orthomosaic:
     with opened(entry) as raster:
         colour_bands = _colour_bands(raster)
-        place = _place(entry, raster)
+        place = place_of(entry, raster)
         pixels = _sample(raster)
         alpha_band = _alpha_band(pixels, colour_bands)
         colours = _shown_colours(pixels, colour_bands, alpha_band, raster.nodata)
@@ -118,7 +118,7 @@ def _multispectral() -> UserError:
     return UserError("It is a multispectral raster. Export its red, green and blue bands alone, in true colour.")
 
 
-def _place(entry: Entry, raster: Any) -> Georeference:
+def place_of(entry: Entry, raster: Any) -> Georeference:
     if raster.crs and not (raster.transform.is_identity or raster.transform.is_degenerate):
         place = Georeference(entry.key, raster.crs.to_wkt(), raster.transform[:6], raster.width, raster.height)
         with suppress(ProjError):

@@ -41,6 +41,24 @@ def read_ground(mosaics: Sequence[Orthomosaic], frame: LocalFrame, grid: Grid) -
     return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), is_shown
 
 
+def band_on_grid(raster: Any, frame: LocalFrame, grid: Grid, pick: str) -> Array:
+    """One value of the first band for each cell, such as the "min" or the "nearest"; NaN where there is none."""
+    import rasterio  # it takes long to import
+    from rasterio.warp import Resampling, reproject
+
+    values = np.full(grid.shape, np.nan, np.float32)
+    reproject(
+        rasterio.band(raster, 1),
+        values,
+        dst_transform=rasterio.Affine(grid.cell_m, 0, grid.west_m, 0, -grid.cell_m, grid.north_m),
+        dst_crs=frame.proj_string,
+        dst_nodata=np.nan,
+        src_alpha=raster.count if raster.count > 1 else 0,
+        resampling=Resampling[pick],
+    )
+    return np.asarray(values.astype(float) * raster.scales[0] + raster.offsets[0])
+
+
 def _layer(mosaic: Orthomosaic, frame: LocalFrame, grid: Grid) -> Array | None:
     """None if the file lies elsewhere. Over a hectare, any projection is affine to within millimetres."""
     corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * (grid.columns, grid.rows)

@@ -15,6 +15,7 @@ from cocoascout.core.geo import Grid, LocalFrame
 from cocoascout.missions.card_files import Entry
 from cocoascout.missions.orthomosaics.georeference import Georeference
 from cocoascout.missions.orthomosaics.geotiffs import is_geotiff, opened
+from cocoascout.missions.orthomosaics.warping import band_on_grid
 from cocoascout.missions.plans.pattern import lat_lon
 from cocoascout.missions.values import is_position
 
@@ -55,7 +56,7 @@ class ElevationFile:
 
     def levels_m(self, frame: LocalFrame, grid: Grid, wanted: Array) -> tuple[Array, Array]:
         with self._opened() as raster:
-            low_m, high_m = (_warped(raster, frame, grid, pick)[wanted] for pick in ("min", "max"))
+            low_m, high_m = (band_on_grid(raster, frame, grid, pick)[wanted] for pick in ("min", "max"))
         # Both ends of both: GDAL gives +inf as the least, and -inf as the greatest, of NaNs that are not declared.
         levels_m = np.stack([low_m, high_m])
         is_known = ((levels_m >= POSSIBLE_LEVELS_M[0]) & (levels_m <= POSSIBLE_LEVELS_M[1])).all(0)
@@ -92,21 +93,3 @@ class ElevationFile:
             "Copernicus GLO-30 or SRTM.",
             file=self.path.name,
         )
-
-
-def _warped(raster: Any, frame: LocalFrame, grid: Grid, pick: str) -> Array:
-    """The least or the greatest of the pixels in each cell; NaN where there is none."""
-    import rasterio  # it takes long to import
-    from rasterio.warp import Resampling, reproject
-
-    values = np.full(grid.shape, np.nan, np.float32)
-    reproject(
-        rasterio.band(raster, 1),
-        values,
-        dst_transform=rasterio.Affine(grid.cell_m, 0, grid.west_m, 0, -grid.cell_m, grid.north_m),
-        dst_crs=frame.proj_string,
-        dst_nodata=np.nan,
-        src_alpha=raster.count if raster.count > 1 else 0,
-        resampling=Resampling[pick],
-    )
-    return np.asarray(values.astype(float) * raster.scales[0] + raster.offsets[0])

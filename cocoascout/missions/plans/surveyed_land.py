@@ -58,14 +58,14 @@ class SurveyedLand:
         is_flown = any(view.aligned and not view.is_window for view in site.views)
         if site.heights is None and not is_flown:
             return None
-        blocks = _Blocks(getattr(site.heights, "grid", site.grid))
+        blocks = _Blocks(site.heights.grid if site.heights else site.grid)
         is_shown = site.cover != Cover.NOT_PHOTOGRAPHED
         if site.heights is None:
             top_m = np.where(is_shown, site.surface.height(site.grid.centres()), np.nan)
             cocoa_low_m = cocoa_high_m = _without_crowns(site.surface.height(blocks.grid.centres()), blocks.grid)
         else:
-            top_m = np.where(np.isfinite(site.heights.top_m), site.heights.top_m, np.nan)
-            cocoa_low_m, cocoa_high_m = (blocks.each(pick, site.heights.cocoa_m) for pick in (np.nanmin, np.nanmax))
+            top_m, cocoa_m = site.heights.top_m, site.heights.cocoa_m
+            cocoa_low_m, cocoa_high_m = (blocks.each(pick, cocoa_m) for pick in (np.nanmin, np.nanmax))
         tallest_m = blocks.each(np.nanmax, top_m)
         has_top = np.isfinite(tallest_m)
         is_known = _under_aligned_views(site, blocks.grid) & _at_centres(is_shown, site.grid, blocks.grid)

@@ -118,12 +118,14 @@ function tally() {
   return element("a", { href: "scouts" }, current ? _("All reviewed. Prepare the scouts' kit.") : _("Go to the scouts' page"));
 }
 
-function describe({ id, area_m2, trees, score, plot, earlier }) {
+function describe({ id, area_m2, trees, score, plot, earlier, height_m, shade }) {
   $("#name").textContent = `${id} · ${decisions.order.indexOf(id) + 1}/${decisions.order.length}`;
   Object.assign($("#standing"), decisions.badgeOf(id));
   $("#judged").href = `places/${id}`;
   const facts = [`${number(area_m2)} m²`, _("Trees: about {count}", { count: trees })];
   if (score !== null) facts.push(_("Score {score}", { score: number(score, 2) }));
+  if (shade) facts.push(_("Under a shade tree"));
+  if (height_m !== null) facts.push(_("{height} m from the cocoa's level", { height: (height_m > 0 ? "+" : "") + number(height_m, 1) }));
   $("#facts").textContent = [...facts, plot, earlier].filter(Boolean).join(" · ");
 }
 

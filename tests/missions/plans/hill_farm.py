@@ -67,7 +67,7 @@ class Farm:
         seen = [replace(tree, height_m=tree.height_m - low_by_m) for tree in self.trees if not tree.is_bare]
         top_m = (self.top_m(xy_m, trees=seen) - datum_m).astype(np.float32)
         cocoa_m = (self.ground_m(xy_m) + self.cocoa_m - datum_m).astype(np.float32)
-        heights = Heights(top_m, cocoa_m, (top_m > cocoa_m + 10).astype(np.uint16))
+        heights = Heights(site.grid, top_m, cocoa_m, (top_m > cocoa_m + 10).astype(np.uint16))
         surface = Surface(site.grid, top_m.copy())
         return replace(site, surface=surface, heights=heights if has_heights else None)
 

@@ -1,0 +1,1 @@
+"""Heights from the parallax between views, and what follows from them."""

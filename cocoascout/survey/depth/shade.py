@@ -1,0 +1,147 @@
+"""Tells shade trees from cocoa by height and shape. Cells are a metre wide.
+
+A tree that is called shade raises no suspect, so whatever could be old cocoa beside something low is left alone.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cocoascout.core.arrays import Array
+from cocoascout.core.geo import Grid
+from cocoascout.core.heights import RAISED_M, Heights
+from cocoascout.field.crown_cover import CROWN_FROM
+
+SHADE_FROM_M = 11.0
+"""Above the cocoa around it. Ten metres, and one for the error of the measurement."""
+TALLEST_COCOA_M = 16.0
+"""Neglected cocoa reaches 12 to 15 m. Up to this height a crown could be cocoa, if it stands beside bare ground."""
+NARROWEST_CROWN_CELLS = 5
+WIDEST_COCOA_M2, WIDEST_CLUMP_M2 = 40, 400
+"""One crown of cocoa, and three shade trees. A patch of cocoa's height is a shade tree only between the two."""
+CAP_M, CROWN_DEPTH_M, CROWN_DEPTH_SHARE = 1.5, 6.5, 0.4
+"""How far under its top a crown's summit reaches; then its body, in metres or as a share of its height."""
+RIM_CELLS = 4
+"""Raised cells this far beyond a crown's body are its lower branches."""
+SURROUNDINGS_CELLS = 8
+FLOOR_FROM_M = 1.5
+"""The lowest gap in the surroundings is taken for their floor, if it lies this far under their level."""
+STAND_WITHIN_M, STAND_SHARE = 4.0, 0.15
+"""A patch that runs on at its own height, for this share of its edge, is the rim of a stand."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Crown:
+    height_m: float
+    cells: Array
+
+
+def find_shade(top_m: Array, cocoa_m: Array) -> Array:
+    """The number of the shade tree over each cell, from 1, or else 0."""
+    above_m = cv2.medianBlur(np.nan_to_num(top_m - cocoa_m).astype(np.float32), 3)
+    is_raised = cv2.morphologyEx((above_m >= RAISED_M).astype(np.uint8), cv2.MORPH_CLOSE, _disc(3))
+    count, patches, boxes, _ = cv2.connectedComponentsWithStats(is_raised)
+    shade, trees = np.zeros(top_m.shape, np.uint16), 0
+    for number in range(1, count):
+        window = _around(boxes[number, :4], SURROUNDINGS_CELLS)
+        patch = patches[window] == number
+        if above_m[window][patch].max() < SHADE_FROM_M or _is_rim_of_stand(patch, top_m[window]):
+            continue
+        for crown in _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0):
+            trees += 1
+            is_free = (shade[window] == 0) & ~patch
+            shade[window][crown.cells | (_hull(crown.cells) & is_free)] = trees
+    return shade
+
+
+def among_crowns(heights: Heights, grid: Grid, crown: Array) -> Heights:
+    """Without the trees that are low enough to be cocoa, unless the model finds crowns in most cells around them.
+
+    `crown` is its chance of one in each cell of `grid`. If there is no such tree, the same object is returned.
+    """
+    chance, doubted = grid.resampled(crown, heights.grid), []
+    for tree in (tree for tree in heights.shade_trees if tree.height_m < TALLEST_COCOA_M):
+        window = _around(cv2.boundingRect(np.c_[tree.cells[::-1]].astype(np.int32)), SURROUNDINGS_CELLS)
+        shade = heights.shade[window]
+        beside = chance[window][_ring(shade == tree.number, SURROUNDINGS_CELLS) & (shade == 0)]
+        if (beside >= CROWN_FROM).sum() <= (beside < CROWN_FROM).sum():
+            doubted.append(tree.number)
+    return replace(heights, shade=heights.shade * ~np.isin(heights.shade, doubted)) if doubted else heights
+
+
+def _disc(width_cells: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width_cells, width_cells))
+
+
+def _around(box: Iterable[int], margin_cells: int) -> tuple[slice, slice]:
+    """From OpenCV's left, top, width and height."""
+    left, top, width, height = (int(side) for side in box)
+    rows = slice(max(top - margin_cells, 0), top + height + margin_cells)
+    return rows, slice(max(left - margin_cells, 0), left + width + margin_cells)
+
+
+def _ring(cells: Array, width_cells: int) -> Array:
+    return np.asarray((cv2.dilate(cells.astype(np.uint8), _disc(2 * width_cells + 1)) > 0) & ~cells)
+
+
+def _is_rim_of_stand(patch: Array, top_m: Array) -> bool:
+    own_m, beside_m = (heights_m[np.isfinite(heights_m)] for heights_m in (top_m[patch], top_m[_ring(patch, 2)]))
+    return not len(beside_m) or bool(np.mean(beside_m > np.median(own_m) - STAND_WITHIN_M) > STAND_SHARE)
+
+
+def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Crown]:
+    crowns = _with_rims(list(_crowns(patch, above_m)), patch, above_m)
+    sure = [crown for crown in crowns if crown.height_m >= TALLEST_COCOA_M]
+    if patch.sum() - sum(crown.cells.sum() for crown in sure) > WIDEST_CLUMP_M2:
+        return sure
+    beside_m = above_m[_ring(patch, SURROUNDINGS_CELLS) & ~is_other]
+    floor_m = float(beside_m.min(initial=0))
+    # Over a shallow floor the surroundings are young, and the crown is measured from that floor.
+    least_m = TALLEST_COCOA_M + floor_m if floor_m < -FLOOR_FROM_M else SHADE_FROM_M
+    lower = [crown for crown in crowns if least_m <= crown.height_m < TALLEST_COCOA_M]
+    return sure + [crown for crown in lower if crown.cells.sum() > WIDEST_COCOA_M2]
+
+
+def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
+    """The tallest first. Each takes a disc around its summit, and what is left may hold another."""
+    columns, rows = np.meshgrid(np.arange(patch.shape[1]), np.arange(patch.shape[0]))
+    left = patch.copy()
+    while (is_wide := cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, _disc(NARROWEST_CROWN_CELLS)) > 0).any():
+        # A summit is 3 m wide, so that the rim of a taller neighbour is not taken for one.
+        summits_m = cv2.erode(np.where(left, above_m, 0), _disc(3)) * is_wide
+        summit = np.unravel_index(summits_m.argmax(), patch.shape)
+        if (height_m := float(summits_m[summit])) < SHADE_FROM_M:
+            return
+        cap = _part_holding(left & (np.abs(above_m - height_m) <= CAP_M) | (summits_m == height_m), summit)
+        distances = np.rint(np.hypot(rows - rows[cap].mean(), columns - columns[cap].mean())).astype(int)
+        is_body = above_m >= height_m - max(CROWN_DEPTH_M, CROWN_DEPTH_SHARE * height_m)
+        shares = np.bincount(distances.ravel(), is_body.ravel()) / np.maximum(np.bincount(distances.ravel()), 1)
+        radius = NARROWEST_CROWN_CELLS // 2 + int(np.argmax(shares[NARROWEST_CROWN_CELLS // 2 :] < 0.6))
+        cells = cap | (left & is_body & (distances <= radius))
+        left &= ~cells
+        yield _Crown(height_m, cells)
+
+
+def _with_rims(crowns: list[_Crown], patch: Array, above_m: Array) -> list[_Crown]:
+    """Cells that are left over go to a crown beside them that is no lower than they are."""
+    left = patch.copy()
+    for crown in crowns:
+        left &= ~crown.cells
+    for _ in range(RIM_CELLS):
+        for crown in crowns:
+            gained = _ring(crown.cells, 1) & left & (above_m <= crown.height_m + CAP_M)
+            crown.cells[gained], left[gained] = True, False
+    return crowns
+
+
+def _part_holding(cells: Array, cell: tuple[np.intp, ...]) -> Array:
+    parts = cv2.connectedComponents(cells.astype(np.uint8))[1]
+    return np.asarray(parts == parts[cell])
+
+
+def _hull(cells: Array) -> Array:
+    """A bare crown is measured only in patches."""
+    corners = cv2.convexHull(np.argwhere(cells)[:, ::-1].astype(np.int32))
+    return np.asarray(cv2.fillConvexPoly(np.zeros(cells.shape, np.uint8), corners, (1,)) > 0)
