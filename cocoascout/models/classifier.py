@@ -1,5 +1,7 @@
 """Models that are backbones under a head: for a whole photo, or for tiles of canopy."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -23,6 +25,8 @@ PHOTO_WIDTH_M = 1.2
 """About the most that a close-up photo spans. Leaves in a wider view would shrink until their symptoms were lost."""
 SMALLEST_SHARE = 1 / 3
 """Of the model's input, for the shorter side of a photo that passes the gate."""
+PIXELS_PER_CALL = 2 * 224**2
+"""Small tiles are judged together, since one alone leaves the processor waiting for the weights."""
 
 
 def part_file(index: int) -> str:
@@ -53,6 +57,13 @@ class Classifier:
     def predict(self, vectors: list[Array]) -> Array:
         probabilities: Array = self.head(np.concatenate(vectors)[None])[0][0]
         return probabilities
+
+    def predict_each(self, rgbs: Sequence[Rgb]) -> Array:
+        """What `look` and `predict` give for each picture, with one call to each network."""
+        pictures = np.stack([features.prepared(rgb, self.settings) for rgb in rgbs])
+        outputs = [output for network in self.networks for output in network(pictures)]
+        rows = [np.concatenate(features.pooled(own, picture)) for picture, *own in zip(pictures, *outputs)]
+        return self.head(np.stack(rows))[0]
 
     def evidence(self, rgb: Rgb, outputs: list[Array], vectors: list[Array]) -> Array:
         """Each cell's push towards disease, from 0 to 1 for the strongest.
@@ -129,8 +140,11 @@ class TileClassifier(OverheadModel):
             count = max(1, round(2 * (end - start) / side_px))  # tiles overlap by half, so no crown is only ever cut
             return start + (np.arange(count) + 0.5) * (end - start) / count
 
-        def score(x_px: float, y_px: float) -> Array:
-            _outputs, vectors = self._classifier.look(tile_at(rgb, x_px, y_px, side_px))
-            return disease_score(self._classifier.predict(vectors))
-
-        return ScoreGrid(box_px, np.array([[score(x, y) for x in centres(x0, x1)] for y in centres(y0, y1)]))
+        xs_px, ys_px = centres(x0, x1), centres(y0, y1)
+        places_px = np.array([(x, y) for y in ys_px for x in xs_px])
+        per_call = max(1, PIXELS_PER_CALL // self._classifier.settings.size_px**2)
+        scores = [
+            disease_score(self._classifier.predict_each([tile_at(rgb, x, y, side_px) for x, y in batch]))
+            for batch in np.array_split(places_px, math.ceil(len(places_px) / per_call))
+        ]
+        return ScoreGrid(box_px, np.concatenate(scores).reshape(len(ys_px), len(xs_px)))

@@ -14,6 +14,7 @@ KINDS = {
     "photo": "cocoascout.models.classifier:PhotoClassifier",
     "tiles": "cocoascout.models.classifier:TileClassifier",
     "boxes": "cocoascout.models.detector:Detector",
+    "zoomed_boxes": "cocoascout.models.detector:Detector",  # a kind of its own, so that no older version drops the zoom
 }
 
 

@@ -6,9 +6,11 @@ import pytest
 from sklearn import metrics as reference
 
 from cocoascout.core.errors import UserError
-from cocoascout.models.detector import Detections, decode, encode
+from cocoascout.models.detector import Detections, DetectorSettings, decode, default_boxes, detect
+from cocoascout.models.manifest import parse
 from cocoascout.models.runtime import Session
 from cocoascout.models.training.boxes import BoxedPicture, best_threshold, measure_boxes
+from cocoascout.models.training.dataset import Dataset
 from cocoascout.models.training.head import MEMBERS, HeadSettings, Trees, fit_head, fit_sharpness, sharpened
 from cocoascout.models.training.metrics import figures, with_intervals
 
@@ -78,13 +80,45 @@ def test_intervals_widen_when_whole_groups_err_together():
 def test_average_precision_worked_on_paper():
     truth = np.array([[0, 0, 10, 10], [20, 20, 30, 30.0]])
     # A hit, the same crown again, then the second crown: precision 1 up to recall 1/2, and 2/3 up to 1.
-    seen = Detections(truth[[0, 0, 1]] + 1, np.ones(3, int), np.array([0.9, 0.8, 0.7]))
+    seen = Detections(truth[[0, 0, 1]] + 1, np.array([[0.1, 0.9], [0.2, 0.8], [0.3, 0.7]]))
     found = [(BoxedPicture(Path("a"), "g", truth, np.ones(2, int)), seen)]
-    assert measure_boxes(found, 2).figures["map50"].value == pytest.approx(5 / 6)
+    assert measure_boxes(found, Dataset("", (), ("healthy", "dead"))).figures["map50"].value == pytest.approx(5 / 6)
     assert best_threshold(found) == 0.7
+
+
+def test_each_class_ranks_the_boxes_by_its_own_probability_in_each_group():
+    truth = np.array([[0, 0, 10, 10], [20, 20, 30, 30.0]])
+    seen = Detections(truth, np.array([[0.1, 0.8, 0.1], [0.2, 0.5, 0.3]]))
+    # In the first group each class's likeliest box is the right one, and in the second it is the wrong one.
+    found = [(BoxedPicture(Path(g), g, truth, np.array(labels)), seen) for g, labels in (("a", [1, 2]), ("b", [2, 1]))]
+    measured = measure_boxes(found, Dataset("", (), ("healthy", "dead", "sick")))
+    assert [(each.slice, each.label, each.ap50, each.total) for each in measured.boxes_by_group] == [
+        ("a", "dead", 1, 1),
+        ("a", "sick", 1, 1),
+        ("b", "dead", 0.5, 1),
+        ("b", "sick", 0.5, 1),
+    ]
+
+
+def test_detections_are_in_the_pictures_pixels_and_within_its_edges():
+    defaults = default_boxes(64, 64, 32)
+    sure = [np.flatnonzero((defaults == box).all(1))[0] for box in ((20, 28, 32), (4, 4, 32), (60, 60, 0.45 * 32))]
+    probabilities = np.tile([1.0, 0], (len(defaults), 1))
+    probabilities[sure] = [[0.1, 0.9], [0.2, 0.8], [0.3, 0.7]]
+
+    def network(pictures):
+        assert pictures.shape == (1, 64, 64, 3)
+        return [probabilities[None], np.zeros((1, len(defaults), 4))]
+
+    # Halved, the picture is 50 px wide, so the third box lies in the padding.
+    found = detect(network, np.zeros((100, 100, 3), np.uint8), DetectorSettings(32, zoom=0.5))
+    assert found.box_px.tolist() == [[8, 24, 72, 88], [0, 0, 40, 40]]
+
+
+def test_a_detector_that_names_no_zoom_takes_pictures_as_they_are():
+    assert parse(DetectorSettings, {"typical_box_px": 28.4}) == DetectorSettings(28.4, zoom=1)
 
 
 def test_box_offsets_worked_on_paper():
     default, box_px = np.array([[20, 20, 10.0]]), np.array([[16, 10, 26, 30.0]])
-    assert encode(box_px, default)[0] == pytest.approx([1, 0, 0, 5 * np.log(2)])
-    assert decode(encode(box_px, default), default) == pytest.approx(box_px)
+    assert decode(np.array([[1, 0, 0, 5 * np.log(2)]]), default) == pytest.approx(box_px)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from cocoascout.models.detector import Detections, DetectorSettings, detect, ove
 from cocoascout.models.pictures import read_frame
 from cocoascout.models.runtime import Session
 from cocoascout.models.training.dataset import Dataset
-from cocoascout.models.training.metrics import Measured, with_intervals
+from cocoascout.models.training.metrics import BoxPrecision, Measured, with_intervals
 from cocoascout.models.training.results import Mistake
 
 HIT_IOU = 0.5
@@ -28,6 +29,8 @@ class BoxedPicture:
 
 
 Found = tuple[BoxedPicture, Detections]
+Hits = tuple[Array, Array, int]
+"""In one frame: each detection's score, whether it is the first on a true box, and the number of true boxes."""
 
 
 def frames_of(data: Dataset, rows: Array) -> list[BoxedPicture]:
@@ -48,31 +51,39 @@ def run_detector(graph: bytes, settings: DetectorSettings, frames: Sequence[Boxe
     return list(ordered_map(lambda frame: (frame, detect(network, read_frame(frame.path), settings)), frames))
 
 
-def _hits(frame: BoxedPicture, found: Detections, label: int, by_centre: bool = False) -> tuple[Array, Array, int]:
-    """Of one class (0 for any): each detection's score, whether it is first on a true box, and the true boxes."""
+def _hits(frame: BoxedPicture, found: Detections, label: int, by_centre: bool = False) -> Hits:
+    """Of one class, or with 0 of any.
+
+    A box counts as a detection of each class, with that class's probability as its score.
+    """
     truth = frame.box_px[(frame.label == label) | (label == 0)]
-    mine = (found.label == label) | (label == 0)
-    iou, hit = overlap(found.box_px[mine], truth), np.zeros(mine.sum(), bool)
+    score = found.probabilities[:, label] if label else found.score
+    order = np.argsort(-score)
+    iou, hit = overlap(found.box_px[order], truth), np.zeros(len(order), bool)
     if by_centre:
-        centres = found.box_px[mine].reshape(-1, 1, 2, 2).mean(2)
+        centres = found.box_px[order].reshape(-1, 1, 2, 2).mean(2)
         iou = ((centres >= truth[:, :2]) & (centres <= truth[:, 2:])).all(2).astype(float)
     for index, row in enumerate(iou):
         if row.max(initial=0) >= HIT_IOU:
             hit[index] = True
             iou[:, row.argmax()] = 0
-    return found.score[mine], hit, len(truth)
+    return score[order], hit, len(truth)
 
 
-def _curve(hits: Sequence[tuple[Array, Array, int]]) -> tuple[Array, Array, Array]:
+def _true_boxes(hits: Sequence[Hits]) -> int:
+    return sum(count for _score, _hit, count in hits)
+
+
+def _curve(hits: Sequence[Hits]) -> tuple[Array, Array, Array]:
     """Scores from the highest down, with the precision and the recall of taking everything down to each."""
     score, hit = (np.concatenate([frame[column] for frame in hits]) for column in (0, 1))
-    order, total = np.argsort(-score), sum(frame[2] for frame in hits)
+    order, total = np.argsort(-score), _true_boxes(hits)
     right = hit[order].cumsum()
     return score[order], right / np.arange(1, len(right) + 1), right / max(total, 1)
 
 
-def _average_precision(hits: Sequence[tuple[Array, Array, int]]) -> float:
-    if not any(frame[2] for frame in hits):
+def _average_precision(hits: Sequence[Hits]) -> float:
+    if not _true_boxes(hits):
         return np.nan
     _score, precision, recall = _curve(hits)
     return float(np.diff(recall, prepend=0) @ np.maximum.accumulate(precision[::-1])[::-1])
@@ -85,8 +96,8 @@ def best_threshold(found: Sequence[Found]) -> float:
     return float(np.clip(score[f1.argmax()], 0.05, 0.95)) if f1.any() else 0.5
 
 
-def measure_boxes(found: Sequence[Found], classes: int) -> Measured:
-    hits = [[_hits(*pair, label) for pair in found] for label in range(classes)]
+def measure_boxes(found: Sequence[Found], data: Dataset) -> Measured:
+    hits = [[_hits(*pair, label) for pair in found] for label in range(len(data.classes))]
     # People draw boxes loosely or tightly, which IoU punishes. A survey only needs the right crown.
     centred = [_hits(*pair, 0, by_centre=True) for pair in found]
 
@@ -100,7 +111,13 @@ def measure_boxes(found: Sequence[Found], classes: int) -> Measured:
         }
 
     groups = np.array([frame.group for frame, _found in found])
-    return Measured(sum(frame[2] for frame in hits[0]), with_intervals(figures, groups, np.arange(len(found))))
+    by_group = []
+    for group, label in product(np.unique(groups) if data.grouped else (), range(1, len(data.classes))):
+        within = [hits[label][row] for row in np.flatnonzero(groups == group)]
+        if total := _true_boxes(within):
+            by_group.append(BoxPrecision(str(group), data.classes[label], _average_precision(within), total))
+    overall = with_intervals(figures, groups, np.arange(len(found)))
+    return Measured(_true_boxes(hits[0]), overall, boxes_by_group=tuple(by_group))
 
 
 def box_mistakes(found: Sequence[Found], classes: Sequence[str], threshold: float, count: int) -> tuple[Mistake, ...]:

@@ -98,7 +98,7 @@ def _detector(
 ) -> Result:
     def measured(train: Array, *tests: tuple[Dataset, Array]) -> list[Measured]:
         fitted = validation.fit_detector(data, recipe, train, progress)
-        return [measure_boxes(run_detector(*fitted, frames_of(*test)), len(data.classes)) for test in tests]
+        return [measure_boxes(run_detector(*fitted, frames_of(each, rows)), each) for each, rows in tests]
 
     def precision(train: Array, test: Array) -> float:
         figure = measured(train, (data, test))[0].figures.get("map50")
@@ -111,10 +111,10 @@ def _detector(
     return Result(
         recipe.name,
         recipe.description,
-        measure_boxes(found, len(data.classes)),
+        measure_boxes(found, data),
         len(splits),
-        measure_boxes(at_random, len(data.classes)) if at_random else None,
-        measure_boxes(found_int8, len(data.classes)) if found_int8 else None,
+        measure_boxes(at_random, data) if at_random else None,
+        measure_boxes(found_int8, data) if found_int8 else None,
         {test.name: figures for test, figures in zip(options.tests, tested)},
         tuple(diagnostics.cost_of([(g, picture)]) for g in (graph, quantised(graph))[: 1 + options.quantise]),
         diagnostics.learning_curve(data, recipe, precision, progress) if options.curve else (),

@@ -1,7 +1,7 @@
 """Training a whole network with torch. Its last layer becomes the head, so it is saved and run like a frozen one."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,7 +21,7 @@ from cocoascout.models.training.fitted import Fitted
 from cocoascout.models.training.head import Dense, Head
 from cocoascout.models.training.recipes import SMALL_CNN, Recipe
 from cocoascout.models.training.splits import folds
-from cocoascout.models.training.torch_loop import Batch, in_batches, optimise
+from cocoascout.models.training.torch_loop import KEPT_BYTES, Batch, in_batches, optimise
 from cocoascout.models.training.views import input_of
 
 HIDDEN_UNITS = 256
@@ -40,9 +40,11 @@ def _small_cnn() -> Any:
 class FineTuner:
     def __init__(self, data: Dataset, recipe: Recipe, progress: Progress) -> None:
         self._data, self._recipe, self._progress = data, recipe, progress
+        kept = KEPT_BYTES // (3 * recipe.preprocessing.size_px**2)
+        self._input_of = lru_cache(kept)(partial(input_of, settings=recipe.preprocessing))
 
     def _pictures(self, examples: Sequence[LabelledPicture]) -> Iterator[Array]:
-        return ordered_map(lambda example: input_of(example, self._recipe.preprocessing), examples)
+        return ordered_map(self._input_of, examples)
 
     def _batch(self, rows: Array, turns: Array) -> Batch:
         pictures = self._pictures(self._data.at(rows))

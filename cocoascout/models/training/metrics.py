@@ -45,6 +45,16 @@ class Count:
 
 
 @dataclass(frozen=True)
+class BoxPrecision:
+    """A detector's average precision at IoU 0.5, for one class in one group."""
+
+    slice: str
+    label: str
+    ap50: float
+    total: int
+
+
+@dataclass(frozen=True)
 class Measured:
     examples: int
     figures: Mapping[str, Estimate]
@@ -53,6 +63,7 @@ class Measured:
     """Rows are the true classes."""
     parts: tuple[Count, ...] = ()
     groups: tuple[Count, ...] = ()
+    boxes_by_group: tuple[BoxPrecision, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

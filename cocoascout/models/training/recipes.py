@@ -41,6 +41,8 @@ class Recipe:
     epochs: int = 0
     """At most: training stops early once a left-out part of the data stops improving."""
     seed: int = 0
+    size_fits_tiles: bool = False
+    """Take a smaller input than `size_px` where the tiles or pictures are small."""
 
 
 def _grid(name: str, backbone: str, member: str) -> Recipe:
@@ -94,19 +96,24 @@ _RECIPES = (
         "frozen",
         Preprocessing(224, (Part("deit_tiny"), Part(GCC, emphasis=2))),
         (HeadChoice(HeadSettings(("svm",), c=10, gamma=0.25)),),
+        size_fits_tiles=True,
     ),
     _kim("mobilenet", "mobilenetv3"),
     _kim("resnet50v2", "resnetv2_50.a1h_in1k"),
     _kim("xception", "xception41.tf_in1k"),
     Recipe(
         "ssd",
-        "A single-shot detector: default boxes on two maps of a fine-tuned MobileNetV3.",
+        "A single-shot detector: default boxes on two maps of a fine-tuned MobileNetV4.",
         "boxes",
-        Preprocessing(128, (Part("mobilenetv3"),)),
-        epochs=40,
+        Preprocessing(128, (Part("mobilenetv4"),)),
+        epochs=60,
     ),
 )
 RECIPES = {recipe.name: recipe for recipe in _RECIPES}
+
+
+def patch_px(part: Part) -> int:
+    return BACKBONES[part.backbone].patch_px if part.backbone in BACKBONES else 1
 
 
 def recipe_named(
@@ -128,9 +135,8 @@ def recipe_named(
         parts = (Part(built_in.get(backbone, backbone)), *parts[1:])
     settings = replace(recipe.preprocessing, parts=parts, size_px=size_px or recipe.preprocessing.size_px)
     for part in parts:
-        patch_px = BACKBONES[part.backbone].patch_px if part.backbone in BACKBONES else 1
-        if settings.size_px % patch_px:
-            raise UserError("For {name}, --size must be a multiple of {px}.", name=part.backbone, px=patch_px)
+        if settings.size_px % patch_px(part):
+            raise UserError("For {name}, --size must be a multiple of {px}.", name=part.backbone, px=patch_px(part))
 
     needs = {
         ("torch", "timm"): recipe.path != "frozen" or any(part.backbone not in (*BACKBONES, GCC) for part in parts),
@@ -150,4 +156,5 @@ def recipe_named(
         epochs=epochs or recipe.epochs,
         views=views or recipe.views,
         seed=seed,
+        size_fits_tiles=recipe.size_fits_tiles and not size_px,
     )

@@ -16,6 +16,8 @@ BATCH = 16
 NEW_RATE = 1e-3
 PRETRAINED_RATE = 1e-4
 PATIENCE = 6
+KEPT_BYTES = 500_000_000
+"""Of pictures held between epochs, since reading one can take longer than learning from it."""
 Batch = tuple[Array, ...]
 
 

@@ -81,7 +81,7 @@ def _draft(out: Path, data: Dataset, recipe: Recipe, options: TrainOptions) -> M
         limits.append("It names a class for any photo, even a blurred one or one of something else.")
     return Manifest(
         name=out.resolve().name,
-        kind="boxes" if recipe.path == "boxes" else "tiles" if options.m_per_px else "photo",
+        kind="zoomed_boxes" if recipe.path == "boxes" else "tiles" if options.m_per_px else "photo",
         classes=data.classes,
         threshold=0.5,
         m_per_px=options.m_per_px,
@@ -156,5 +156,5 @@ def _write_detector(
     found, found_int8, _graph = validation.cross_validate_detector(data, recipe, splits, options.quantise, progress)
     graph, settings = validation.fit_detector(data, recipe, data.rows, progress)
     (folder / NETWORK).write_bytes(quantised(graph) if options.quantise else graph)
-    figures = _figures(measure_boxes(found_int8 or found, len(data.classes)), _split_name(data, splits))
+    figures = _figures(measure_boxes(found_int8 or found, data), _split_name(data, splits))
     return replace(draft, preprocessing=asdict(settings), threshold=round(best_threshold(found), 3), figures=figures)

@@ -1,5 +1,6 @@
 """Scores every example with a model that never saw its group. `train` and `evaluate` both report these figures."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,8 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
-from cocoascout.models.detector import DetectorSettings
+from cocoascout.models.backbones import BACKBONES
+from cocoascout.models.detector import MOST_ZOOM, DetectorSettings
 from cocoascout.models.features import decide, disease_score
 from cocoascout.models.onnx_tools import quantised
 from cocoascout.models.training.boxes import Found, frames_of, run_detector
@@ -18,13 +20,18 @@ from cocoascout.models.training.fitted import Fitted, Learner
 from cocoascout.models.training.frozen import FrozenLearner
 from cocoascout.models.training.head import fit_sharpness, sharpened
 from cocoascout.models.training.metrics import Answers
-from cocoascout.models.training.recipes import Recipe
+from cocoascout.models.training.recipes import Recipe, patch_px
 from cocoascout.models.training.splits import Fold, folds
 from cocoascout.models.training.views import tile_side_px, typical_box_px, with_background
 
 EACH_GROUP_UP_TO = 25
 FROZEN_FOLDS = 5
 TORCH_FOLDS = 3
+INPUT_OVER_TILE, LEAST_INPUT_PX = 2, 64
+"""A survey's time grows with the square of the input. On 37 px tiles of forest, AUC on a flight left out was 0.90 at
+224 px, 0.87 at 96 and at 64, and 0.83 at 48."""
+DETECTOR_BOX_PX = 32
+"""Frames are resized to give a typical box this side: four cells of the detector's finer map."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,10 @@ def adapted(data: Dataset, recipe: Recipe) -> tuple[Dataset, Recipe]:
             raise UserError("The recipe {name} needs a table of boxes: file, label, x0, y0, x1, y1.", name=recipe.name)
         return data, recipe
     settings = replace(recipe.preprocessing, tile_px=tile_side_px(data))
+    if recipe.size_fits_tiles and settings.parts[0].backbone in BACKBONES:
+        step_px = patch_px(settings.parts[0])
+        wanted_px = max(INPUT_OVER_TILE * settings.tile_px, LEAST_INPUT_PX)
+        settings = replace(settings, size_px=min(settings.size_px, step_px * math.ceil(wanted_px / step_px)))
     return with_background(data, settings.tile_px, recipe.seed), replace(recipe, preprocessing=settings)
 
 
@@ -84,7 +95,9 @@ def cross_validate(learner: Learner, data: Dataset, splits: list[Fold], int8: bo
 def fit_detector(data: Dataset, recipe: Recipe, rows: Array, progress: Progress) -> tuple[bytes, DetectorSettings]:
     from cocoascout.models.training.ssd import train_detector
 
-    settings = DetectorSettings(typical_box_px(data.at(rows[data.labels[rows] > 0])))
+    box_px = typical_box_px(data.at(rows[data.labels[rows] > 0]))
+    zoom = min(DETECTOR_BOX_PX / box_px, MOST_ZOOM)
+    settings = DetectorSettings(box_px * zoom, zoom)
     return train_detector(frames_of(data, rows), len(data.classes), settings, recipe, progress), settings
 
 
