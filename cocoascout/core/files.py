@@ -15,8 +15,9 @@ from cocoascout.core.errors import UserError
 MAX_TEXT_MB = 50
 ENCODINGS = ("utf_8", "utf_16", "cp1252")
 """The first that fits is taken. Nearly any bytes fit the last, so it must never win for looking likelier."""
-RETRY_PAUSES_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8) if os.name == "nt" else ()
-"""Long enough for a page's poll, a virus scan or OneDrive to let go, and short enough not to stall on Excel."""
+RETRY_PAUSES_S = (0.02,) * 75 if os.name == "nt" else ()
+"""Time for a virus scan or OneDrive to let go, but not to stall on Excel. Few long pauses would miss the gaps between
+a page's polls."""
 Result = TypeVar("Result")
 
 
