@@ -30,7 +30,8 @@ def read_picture(path: Path) -> Rgb:
                 raise Image.DecompressionBombError
             if image.mode.startswith(("I", "F")):
                 raise UserError("{file} holds measurements, not colours. Use an ordinary photo.", file=path.name)
-            return np.array(ImageOps.exif_transpose(image).convert("RGB"))
+            ImageOps.exif_transpose(image, in_place=True)  # each copy of a large photo takes some 80 MB
+            return np.array(image if image.mode == "RGB" else image.convert("RGB"))
     except Image.DecompressionBombError:
         raise UserError(
             "{file} is over {limit} megapixels. Cut it into parts.", file=path.name, limit=MAX_MEGAPIXELS

@@ -18,6 +18,7 @@ def options(threads: int = 1) -> onnxruntime.SessionOptions:
     chosen = onnxruntime.SessionOptions()
     chosen.intra_op_num_threads = threads
     chosen.log_severity_level = 3
+    chosen.enable_mem_pattern = False  # it takes a second block of memory for each shape, and saves no time
     return chosen
 
 
