@@ -1,5 +1,7 @@
 """The `cocoascout` command: finds the subcommands, and turns failures into messages."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -49,4 +51,5 @@ def cli(lang: str) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # redirected on Windows, it would be a legacy code page
+    atexit.register(gc.freeze)  # spares a tenth of a second of tidying memory that is about to be given back
     cli(prog_name="cocoascout")

@@ -29,13 +29,14 @@ class Surface:
     def corners(self, xy_m: Array) -> tuple[Array, Array]:
         """The four heights that each point lies between, as flat indices and bilinear weights on a first axis."""
         grid = self.grid
-        x = np.clip(np.nan_to_num(xy_m[..., 0] - grid.west_m) / grid.cell_m - 0.5, 0, grid.columns - 1)
-        y = np.clip(np.nan_to_num(grid.north_m - xy_m[..., 1]) / grid.cell_m - 0.5, 0, grid.rows - 1)
+        # `fmax` also turns NaN into 0. On a few points, `clip` and `nan_to_num` would take most of the time.
+        x = np.minimum(np.fmax((xy_m[..., 0] - grid.west_m) / grid.cell_m - 0.5, 0), grid.columns - 1)
+        y = np.minimum(np.fmax((grid.north_m - xy_m[..., 1]) / grid.cell_m - 0.5, 0), grid.rows - 1)
         left, top = x.astype(np.intp), y.astype(np.intp)
         x, y = x - left, y - top
         first, right, below = top * grid.columns + left, x > 0, (y > 0) * grid.columns
-        indices = np.stack([first, first + right, first + below, first + below + right])
-        return indices, np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
+        indices = np.array([first, first + right, first + below, first + below + right])
+        return indices, np.array([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
 
     def height(self, xy_m: Array) -> Array:
         indices, weights = self.corners(xy_m)

@@ -47,11 +47,12 @@ class Regions:
         size = [max(round(length_px / side_px), 1) for length_px in rgb.shape[1::-1]]
 
         def means(values: Array) -> Array:
-            return cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+            return cv2.resize(np.asarray(values, np.float32), size, interpolation=cv2.INTER_AREA)
 
         gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
         colour = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-        brightness, detail = means(gray), means(np.abs(gray - cv2.blur(gray, (5, 5))))
+        blurred = cv2.blur(gray, (5, 5))
+        brightness, detail = means(gray), means(cv2.absdiff(gray, blurred, dst=blurred))
         is_foliage = (colour[..., 1] > FOLIAGE_GREEN * colour.sum(axis=2)) & (brightness > DARKEST_FOLIAGE)
         if is_shown is not None:
             is_foliage &= means(is_shown) > 0.9
