@@ -3,6 +3,7 @@
 A tree that is called shade raises no suspect, so whatever could be old cocoa beside something low is left alone.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,9 @@ WIDEST_COCOA_M2, WIDEST_CLUMP_M2 = 40, 400
 """One crown of cocoa, and three shade trees. A patch of cocoa's height is a shade tree only between the two."""
 CAP_M, CROWN_DEPTH_M, CROWN_DEPTH_SHARE = 1.5, 6.5, 0.4
 """How far under its top a crown's summit reaches; then its body, in metres or as a share of its height."""
+FILLED_SHARE = 0.6
+DIP_M, SUMMITS_APART = 1.0, 0.25
+"""Two summits are two trees with such a dip between them, and a distance of this share of the height."""
 RIM_CELLS = 4
 """Raised cells this far beyond a crown's body are its lower branches."""
 SURROUNDINGS_CELLS = 8
@@ -41,7 +45,9 @@ class _Crown:
 def find_shade(top_m: Array, cocoa_m: Array) -> Array:
     """The number of the shade tree over each cell, from 1, or else 0."""
     above_m = cv2.medianBlur(np.nan_to_num(top_m - cocoa_m).astype(np.float32), 3)
-    is_raised = cv2.morphologyEx((above_m >= RAISED_M).astype(np.uint8), cv2.MORPH_CLOSE, _disc(3))
+    mended_m = cv2.morphologyEx(above_m, cv2.MORPH_CLOSE, _disc(NARROWEST_CROWN_CELLS))
+    is_raised = (mended_m >= RAISED_M).astype(np.uint8)
+    above_m = np.where(is_raised & (above_m < RAISED_M), mended_m, above_m)  # the cocoa shows through a bare crown
     count, patches, boxes, _ = cv2.connectedComponentsWithStats(is_raised)
     shade, trees = np.zeros(top_m.shape, np.uint16), 0
     for number in range(1, count):
@@ -105,23 +111,47 @@ def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Cro
 
 
 def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
-    """The tallest first. Each takes a disc around its summit, and what is left may hold another."""
-    columns, rows = np.meshgrid(np.arange(patch.shape[1]), np.arange(patch.shape[0]))
+    """The tallest first. Each takes a disc around its summit, short of other summits, and the rest may hold another."""
+    places = np.add.outer(1j * np.arange(patch.shape[0]), np.arange(patch.shape[1]))
     left = patch.copy()
-    while (is_wide := cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, _disc(NARROWEST_CROWN_CELLS)) > 0).any():
+    while True:
+        is_wide = cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, _disc(NARROWEST_CROWN_CELLS))
         # A summit is 3 m wide, so that the rim of a taller neighbour is not taken for one.
         summits_m = cv2.erode(np.where(left, above_m, 0), _disc(3)) * is_wide
         summit = np.unravel_index(summits_m.argmax(), patch.shape)
         if (height_m := float(summits_m[summit])) < SHADE_FROM_M:
             return
-        cap = _part_holding(left & (np.abs(above_m - height_m) <= CAP_M) | (summits_m == height_m), summit)
-        distances = np.rint(np.hypot(rows - rows[cap].mean(), columns - columns[cap].mean())).astype(int)
+        cap = _part_holding(is_wide & (above_m >= height_m - CAP_M), summit)
+        middle = places[cap].mean()
+        distances = np.abs(places - middle)
         is_body = above_m >= height_m - max(CROWN_DEPTH_M, CROWN_DEPTH_SHARE * height_m)
-        shares = np.bincount(distances.ravel(), is_body.ravel()) / np.maximum(np.bincount(distances.ravel()), 1)
-        radius = NARROWEST_CROWN_CELLS // 2 + int(np.argmax(shares[NARROWEST_CROWN_CELLS // 2 :] < 0.6))
-        cells = cap | (left & is_body & (distances <= radius))
+        cells = left & is_body & (distances <= _radius(is_body, distances))
+        is_apart = distances >= max(NARROWEST_CROWN_CELLS, SUMMITS_APART * height_m)
+        for other in places[_are_peaks(summits_m) & is_apart & ~cap]:
+            if _dip_m(above_m, middle, other) >= DIP_M:
+                cells &= distances < np.abs(places - other)
+        cells |= cap
         left &= ~cells
         yield _Crown(height_m, cells)
+
+
+def _radius(is_body: Array, distances: Array) -> int:
+    """That of the first ring of cells which the crown no longer fills."""
+    rings = np.rint(distances).astype(int).ravel()
+    shares = np.bincount(rings, is_body.ravel()) / np.maximum(np.bincount(rings), 1)
+    least = NARROWEST_CROWN_CELLS // 2
+    return least + int(np.argmax(shares[least:] < FILLED_SHARE))
+
+
+def _are_peaks(summits_m: Array) -> Array:
+    return np.asarray((summits_m >= SHADE_FROM_M) & (summits_m == cv2.dilate(summits_m, _disc(NARROWEST_CROWN_CELLS))))
+
+
+def _dip_m(above_m: Array, start: complex, end: complex) -> float:
+    """How far under the end the straight way there sinks."""
+    way = np.linspace(start, end, math.ceil(abs(end - start)) + 1)
+    heights_m = above_m[np.rint(way.imag).astype(int), np.rint(way.real).astype(int)]
+    return float(heights_m[-1] - heights_m.min())
 
 
 def _with_rims(crowns: list[_Crown], patch: Array, above_m: Array) -> list[_Crown]:

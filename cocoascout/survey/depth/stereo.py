@@ -30,7 +30,7 @@ BASELINE_SHARES = (0.12, 0.7)
 """Of the flying height. A shorter step gives heights coarser than half a metre; a longer shows other sides of trees."""
 PARTNERS = 2
 WIDEST_SLANT = 1.3
-REDNESS = np.array([[1, -0.2, 0]], np.float32)
+REDNESS = np.array([[1, -0.4, 0]], np.float32)
 """Pictures are matched in this mix. Bare branches and yellow leaves stand out in it from the green cocoa behind."""
 DETAIL_PX, CONTRAST_PX, LEVELS_PER_DEVIATION = 6, 21, 30
 """What is coarser than the first is taken out, and contrast is made even over the second."""

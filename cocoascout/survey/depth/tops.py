@@ -20,7 +20,7 @@ AGREES_WITHIN_M, AGREEING_SHARE = 1.5, 0.4
 """A pair is cast out unless this share of its points lie this near the likeliest surface. A rolling shutter or a poor
 pose bends all of a pair's points, and a bulge would pass for a tall tree."""
 SAMPLE_POINTS = 300
-SPECK_CELLS, SPECK_CLIFF_M = 20, 3.5
+SPECK_CELLS, SPECK_CLIFF_M = 20, 5.5
 """A patch this small, with such a cliff all round it, is a false match."""
 SPECK_UNIT_M, NO_HEIGHT = 0.25, -32768
 Matched = MutableMapping[tuple[str, str], Array]
