@@ -112,8 +112,10 @@ class Site:
 
     @cached_property
     def obstacles(self) -> Obstacles | None:
-        """None without heights, and for an orthomosaic, which looks straight down everywhere."""
-        return Obstacles.of(self.heights, self.surface) if self.heights and len(self.track_m) else None
+        """None without exact heights, and for an orthomosaic, which looks straight down everywhere."""
+        if self.heights is None or not self.heights.is_exact or not len(self.track_m):
+            return None
+        return Obstacles.of(self.heights, self.surface)
 
     def hides(self, view: View, xy_m: Array) -> Array:
         """Whether something tall stands between a view and the canopy at these places."""

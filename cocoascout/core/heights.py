@@ -42,6 +42,8 @@ class Heights:
     """The level of the cocoa's canopy, which follows the land and runs on under shade trees. Never NaN."""
     shade: Array
     """The number of the shade tree whose crown covers each cell, from 1; 0 where there is none."""
+    is_exact: bool = True
+    """If not, many of the views disagree. The heights are then shown, but have no shade trees and decide nothing."""
 
     @cached_property
     def above_cocoa_m(self) -> Array:

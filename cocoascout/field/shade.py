@@ -44,7 +44,7 @@ class Shade:
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Shade":
-        sites = [(site.frame, site.heights) for site in evidence.sites if site.heights]
+        sites = [(site.frame, site.heights) for site in evidence.sites if site.heights and site.heights.is_exact]
         measured = [to_degrees(frame, traced(h.grid, np.isfinite(h.top_m) | (h.shade > 0))) for frame, h in sites]
         return cls([crown for site in sites for crown in _crowns(*site)], merged(measured))
 

@@ -92,7 +92,7 @@ def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
     data = geometry_json(site) | {"grid": asdict(site.grid), "mosaic": site.mosaic and asdict(site.mosaic.grid)}
     rasters = {name: getattr(site, name) for name in ("score", "votes", "error_m", "cover", "crown")}
     if site.heights:
-        data["heights"] = asdict(site.heights.grid)
+        data["heights"] = {"grid": asdict(site.heights.grid), "is_exact": site.heights.is_exact}
         rasters |= {name: getattr(site.heights, name) for name in HEIGHT_RASTERS}
     arrays = pack(up_m=site.surface.up_m, **rasters)
     return json.dumps(data), arrays, site.mosaic.jpeg if site.mosaic else None
@@ -101,6 +101,9 @@ def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
 def site(text: str, blob: bytes, jpeg: bytes | None) -> Site:
     data, arrays = json.loads(text), unpack(blob)
     mosaic = Mosaic(Grid(**data["mosaic"]), jpeg) if jpeg else None
-    heights = Heights(Grid(**data["heights"]), *map(arrays.pop, HEIGHT_RASTERS)) if "heights" in data else None
+    heights = None
+    if about := data.get("heights"):
+        rasters = {name: arrays.pop(name) for name in HEIGHT_RASTERS}
+        heights = Heights(Grid(**about["grid"]), is_exact=about["is_exact"], **rasters)
     placed = geometry(data, arrays.pop("up_m"))
     return Site(**placed, grid=Grid(**data["grid"]), mosaic=mosaic, heights=heights, **arrays)

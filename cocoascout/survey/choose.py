@@ -108,10 +108,10 @@ def cells_on(surface: Surface, grid: Grid) -> Array:
 def choose(
     views: Sequence[View], surface: Surface, scale: Scale, qualities: Sequence[Quality], heights: Heights | None = None
 ) -> Choice:
-    """With heights, the surface is the canopy on their grid, and the choice covers the same ground as they do."""
+    """With heights, the choice covers the same ground as they do. If they are exact, the surface is on their grid."""
     outlines_m = [outline_m(view, surface) for view in views]
     grid = heights.grid.divided(CELL_M) if heights else site_grid(np.array(outlines_m), margin_m=2.0)
-    obstacles = Obstacles.of(heights, surface) if heights else None
+    obstacles = Obstacles.of(heights, surface) if heights and heights.is_exact else None
     windows = [grid.window(np.stack([xy_m - 2, xy_m + 2]))[0] for xy_m in outlines_m]
     ground_m = cells_on(surface, grid)
     shape = (VIEWS_PER_CELL, *grid.shape)

@@ -79,8 +79,10 @@ def disputed(choice: Choice, ballots: Ballots, is_doubtful: Array, threshold: fl
 
 
 def _above_cocoa_m(choice: Choice) -> Array:
-    heights = choice.heights
-    return heights.grid.resampled(heights.above_cocoa_m, choice.grid) if heights else np.array(np.nan)
+    """NaN where it is not known exactly."""
+    if choice.heights is None or not choice.heights.is_exact:
+        return np.array(np.nan)
+    return choice.heights.grid.resampled(choice.heights.above_cocoa_m, choice.grid)
 
 
 def _backing(other: Array, best: Array, is_measured: Array) -> Array:

@@ -15,21 +15,23 @@ from cocoascout.core.geo import Grid
 from cocoascout.core.heights import RAISED_M, Heights
 from cocoascout.field.crown_cover import CROWN_FROM
 
-SHADE_FROM_M = 11.0
-"""Above the cocoa around it. Ten metres, and one for the error of the measurement."""
+SHADE_FROM_M = 10.0
+"""Above the cocoa around it."""
 TALLEST_COCOA_M = 16.0
 """Neglected cocoa reaches 12 to 15 m. Up to this height a crown could be cocoa, if it stands beside bare ground."""
 NARROWEST_CROWN_CELLS = 5
 WIDEST_COCOA_M2, WIDEST_CLUMP_M2 = 40, 400
 """One crown of cocoa, and three shade trees. A patch of cocoa's height is a shade tree only between the two."""
-CAP_M, CROWN_DEPTH_M, CROWN_DEPTH_SHARE = 1.5, 6.5, 0.4
+CAP_M, CROWN_DEPTH_M, CROWN_DEPTH_SHARE = 1.0, 6.5, 0.4
 """How far under its top a crown's summit reaches; then its body, in metres or as a share of its height."""
+SLENDEREST = 1.0
+"""Metres of height for each square metre of crown. A repeating pattern, like a car park, can raise a thin ghost."""
 FILLED_SHARE = 0.6
 DIP_M, SUMMITS_APART = 1.0, 0.25
 """Two summits are two trees with such a dip between them, and a distance of this share of the height."""
 RIM_CELLS = 4
 """Raised cells this far beyond a crown's body are its lower branches."""
-SURROUNDINGS_CELLS = 8
+SURROUNDINGS_CELLS, LEAST_KNOWN_AROUND = 8, 0.5
 FLOOR_FROM_M = 1.5
 """The lowest gap in the surroundings is taken for their floor, if it lies this far under their level."""
 STAND_WITHIN_M, STAND_SHARE = 4.0, 0.15
@@ -53,7 +55,7 @@ def find_shade(top_m: Array, cocoa_m: Array) -> Array:
     for number in range(1, count):
         window = _around(boxes[number, :4], SURROUNDINGS_CELLS)
         patch = patches[window] == number
-        if above_m[window][patch].max() < SHADE_FROM_M or _is_rim_of_stand(patch, top_m[window]):
+        if above_m[window][patch].max() < SHADE_FROM_M or not _stands_alone(patch, top_m[window]):
             continue
         for crown in _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0):
             trees += 1
@@ -92,14 +94,17 @@ def _ring(cells: Array, width_cells: int) -> Array:
     return np.asarray((cv2.dilate(cells.astype(np.uint8), _disc(2 * width_cells + 1)) > 0) & ~cells)
 
 
-def _is_rim_of_stand(patch: Array, top_m: Array) -> bool:
+def _stands_alone(patch: Array, top_m: Array) -> bool:
+    """Otherwise it is the rim of a stand, or the one part of a wood that could be measured."""
+    if np.isfinite(top_m[_ring(patch, SURROUNDINGS_CELLS)]).mean() < LEAST_KNOWN_AROUND:
+        return False
     own_m, beside_m = (heights_m[np.isfinite(heights_m)] for heights_m in (top_m[patch], top_m[_ring(patch, 2)]))
-    return not len(beside_m) or bool(np.mean(beside_m > np.median(own_m) - STAND_WITHIN_M) > STAND_SHARE)
+    return bool((beside_m > np.median(own_m) - STAND_WITHIN_M).sum() <= STAND_SHARE * len(beside_m))
 
 
 def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Crown]:
     crowns = _with_rims(list(_crowns(patch, above_m)), patch, above_m)
-    sure = [crown for crown in crowns if crown.height_m >= TALLEST_COCOA_M]
+    sure = [crown for crown in crowns if TALLEST_COCOA_M <= crown.height_m <= crown.cells.sum() * SLENDEREST]
     if patch.sum() - sum(crown.cells.sum() for crown in sure) > WIDEST_CLUMP_M2:
         return sure
     beside_m = above_m[_ring(patch, SURROUNDINGS_CELLS) & ~is_other]

@@ -78,6 +78,11 @@ def test_an_evenly_tall_forest_is_not_shade(is_forest):
     assert not measured(COCOA_M, crowns_m * is_forest).shade.any()
 
 
+def test_a_measured_patch_of_an_unmeasured_wood_is_not_shade():
+    is_lost = (EAST > 0) & (np.hypot(EAST - 15, NORTH) > 7)
+    assert not measured(np.where(is_lost, np.nan, 0), dome(15, 0, 7, 25)).shade.any()
+
+
 def test_the_canopy_runs_under_shade_and_over_a_dead_tree_but_down_into_a_clearing():
     is_open = (np.hypot(EAST + 30, NORTH) < 2.5) | (np.hypot(EAST - 30, NORTH) < 10)
     heights = measured(COCOA_M * ~is_open, dome(0, 0, 7, 30))

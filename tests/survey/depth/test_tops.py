@@ -1,14 +1,16 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from cocoascout.core.evidence import View
-from cocoascout.core.jpeg import to_jpeg
+from cocoascout.core.jpeg import from_jpeg, to_jpeg
 from cocoascout.core.progress import silent
 from cocoascout.missions.simulated.farm import grow_farm
 from cocoascout.results.stored_work import Layout
-from cocoascout.survey.depth.measure import measure_heights
+from cocoascout.survey.depth.bends import find_bends
+from cocoascout.survey.depth.measure import measure_heights, on_canopy
 from tests.survey.depth.shaded_flight import STRAW, ShadedFlight, Tree
 
 TREES = (Tree(-15, 10, 6, 22), Tree(14, -12, 6, 14, STRAW, leaf_share=0.35))
@@ -33,7 +35,8 @@ def assert_true_to_the_farm(heights, layout):
     assert np.isfinite(errors_m).mean() > 0.97 and np.nanmedian(errors_m) < 0.4 and np.nanpercentile(errors_m, 99) < 1.5
     found = sorted(heights.shade_trees, key=lambda tree: -tree.height_m)
     assert np.array([tree.xy_m for tree in found]) == pytest.approx(np.array([(-15, 10), (14, -12)]), abs=1.5)
-    assert [tree.height_m for tree in found] == pytest.approx([22, 14], abs=1.5)
+    leafy, thin = (tree.height_m for tree in found)
+    assert leafy == pytest.approx(22, abs=1) and thin == pytest.approx(14, abs=3)  # a thin summit is seen through
 
 
 def test_the_cocoa_a_leafy_tree_and_a_thin_one_are_measured(posed):
@@ -67,3 +70,31 @@ def test_without_pictures_that_agree_there_are_no_heights(posed, fault):
     rng = np.random.default_rng(0)
     noise = {key: to_jpeg(rng.integers(0, 255, (240, 320, 3), np.uint8), 90) for key in jpegs}
     assert measure_heights(replace(layout, views=views.get(fault, layout.views)), noise.get, silent) is None
+
+
+def test_pairs_that_are_each_bent_their_own_way_are_straightened():
+    rng, samples_m = np.random.default_rng(0), []
+    for middle_m in rng.uniform(-40, 40, (40, 2)):
+        offsets_m = rng.uniform(-40, 40, (800, 2))
+        bend_m = rng.normal(0, 2) + offsets_m @ rng.normal(0, 0.05, 2) + offsets_m**2 @ rng.normal(0, 0.001, 2)
+        is_crown = rng.random(800) < 0.1
+        samples_m.append(np.c_[middle_m + offsets_m, bend_m + 20 * is_crown])
+    bent_m = np.concatenate(samples_m)
+    straight_m = np.concatenate([bend.undone(own_m) for bend, own_m in zip(find_bends(samples_m), samples_m)])
+    is_middle = (np.abs(bent_m[:, :2]).max(1) < 25) & (bent_m[:, 2] < 10)
+    assert bent_m[is_middle, 2].std() > 2 and straight_m[is_middle, 2].std() < 0.6
+    assert np.median(straight_m[bent_m[:, 2] > 14, 2] - straight_m[is_middle, 2].mean()) == pytest.approx(20, abs=1)
+
+
+def test_where_many_pictures_are_badly_placed_no_tree_is_called_shade(posed):
+    layout, jpegs = posed
+    rng = np.random.default_rng(0)
+    shaken = {key: to_jpeg(wobbled(from_jpeg(jpeg), rng), 90) for key, jpeg in jpegs.items()}
+    heights = measure_heights(layout, shaken.get, silent)
+    assert not heights.is_exact and not heights.shade.any() and on_canopy(layout, heights) is layout
+
+
+def wobbled(rgb, rng):
+    """As by a rolling shutter on a shaking aircraft."""
+    y, x = np.indices(rgb.shape[:2], np.float32)
+    return cv2.remap(rgb, x, y + np.float32(6) * np.sin(y / 20 + np.float32(rng.uniform(0, 6.3))), cv2.INTER_LINEAR)
