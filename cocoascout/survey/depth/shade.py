@@ -126,7 +126,7 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
         summit = np.unravel_index(summits_m.argmax(), patch.shape)
         if (height_m := float(summits_m[summit])) < SHADE_FROM_M:
             return
-        cap = _part_holding(is_wide & (above_m >= height_m - CAP_M), summit)
+        cap = _part_holding((is_wide > 0) & (above_m >= height_m - CAP_M), summit)
         middle = places[cap].mean()
         distances = np.abs(places - middle)
         is_body = above_m >= height_m - max(CROWN_DEPTH_M, CROWN_DEPTH_SHARE * height_m)

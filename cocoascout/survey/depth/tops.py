@@ -1,5 +1,6 @@
 """Measures the highest surface in each cell of a site, from all its pairs of views."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from functools import lru_cache
 
@@ -26,8 +27,10 @@ SAMPLE_POINTS = 1000
 SPECK_CELLS, SPECK_CLIFF_M = 20, 4.5
 """A patch this small, with such a cliff all round it, is a false match."""
 SPECK_UNIT_M, NO_HEIGHT = 0.25, -32768
-Matched = MutableMapping[tuple[str, str], Array]
-"""What `match_pair` gave, by the two views' keys."""
+STALE_FROM = math.radians(0.15)
+"""If one camera of a pair turns this far against the other, its points move by about 0.8 m."""
+Matched = MutableMapping[tuple[str, str], tuple[Array, Array]]
+"""By the two views' keys: how they were turned against each other, and what `match_pair` gave."""
 
 
 class _PairPoints:
@@ -43,15 +46,18 @@ class _PairPoints:
             yield bends[pair].undone(points_m) if bends else points_m
 
     def _pictures(self, pair: Pair) -> list[bytes]:
-        return [] if self._kept and _keys(pair) in self._kept else [self._jpeg(view.key) for view in pair]
+        """None, if what was kept of the pair still holds."""
+        kept = self._kept.get(_keys(pair)) if self._kept else None
+        is_current = kept and np.abs(kept[0] - _turn(pair)).max() < STALE_FROM
+        return [] if is_current else [self._jpeg(view.key) for view in pair]
 
     def _points_m(self, pair: Pair, jpegs: Sequence[bytes]) -> Array:
         if self._kept and not jpegs:
-            return placed_m(pair, self._kept[_keys(pair)])
+            return placed_m(pair, self._kept[_keys(pair)][1])
         first, second = map(self._texture, pair, jpegs)
         matched = match_pair(pair, (first, second), self._base)
         if self._kept is not None:
-            self._kept[_keys(pair)] = matched
+            self._kept[_keys(pair)] = _turn(pair), matched
         return placed_m(pair, matched)
 
 
@@ -91,6 +97,10 @@ def measure_tops(
 
 def _keys(pair: Pair) -> tuple[str, str]:
     return pair[0].key, pair[1].key
+
+
+def _turn(pair: Pair) -> Array:
+    return np.asarray(pair[0].pose.matrix.T @ pair[1].pose.matrix)
 
 
 def _agrees(points_m: Array, grid: Grid, likeliest_m: Array) -> bool:

@@ -77,7 +77,7 @@ def _middle_m(thin: Array, cover: Array, layer: Array) -> Array:
     """The mean height of the points in the upper skin of each cell's surface, since a thin crown shows all through."""
 
     def beside(middle: Array, steps: range) -> tuple[Array, Array]:
-        layers = np.clip(middle[..., None] + steps, 0, LAYERS - 1)
+        layers = np.clip(middle[..., None] + steps, 0, LAYERS - 1).astype(np.intp)
         return layers, np.take_along_axis(thin, layers, -1) + 1e-6
 
     layers, weights = beside(layer, range(-1, THICKNESS))

@@ -61,6 +61,9 @@ def test_pairs_that_were_kept_follow_the_poses_and_need_no_picture(posed):
     views = [replace(view, pose=replace(view.pose, up_m=view.pose.up_m + 3)) for view in layout.views]
     again = measure_heights(replace(layout, views=views), {}.__getitem__, silent, kept)
     assert np.nanmedian(again.top_m) == pytest.approx(np.nanmedian(first.top_m) + 3, abs=0.1)
+    views[5], read = replace(views[5], pose=replace(views[5].pose, pitch_deg=views[5].pose.pitch_deg + 0.3)), []
+    measure_heights(replace(layout, views=views), lambda key: read.append(key) or jpegs[key], silent, kept)
+    assert views[5].key in read and len(set(read)) < len(views) / 3
 
 
 @pytest.mark.parametrize("fault", ["alone", "unaligned", "unrelated"])
