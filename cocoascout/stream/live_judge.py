@@ -55,8 +55,10 @@ class LiveJudge:
         def scores_of(index: int) -> ScoreGrid:
             return self._scores(layout.views[index], pictures[index], resolutions_m[index])
 
-        def ask(choice: Choice) -> Ballots:
-            return score(choice, layout.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of)
+        def ask(choice: Choice, best: Ballots | None) -> Ballots:
+            return score(
+                choice, layout.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of, best=best
+            )
 
         qualities = [kept.quality for kept in pictures]
         scored = score_around_shade(layout, heights, qualities=qualities, scale=self.judge.scale, ask=ask)

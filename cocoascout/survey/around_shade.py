@@ -32,22 +32,29 @@ def score_around_shade(
     *,
     qualities: Sequence[Quality],
     scale: Scale,
-    ask: Callable[[Choice], Ballots],
+    ask: Callable[[Choice, Ballots | None], Ballots],
 ) -> Scored:
-    """Only the model knows a canopy from a lawn. Where it finds none around a crown, that crown is judged after all."""
+    """Only the model knows a canopy from a lawn. Where it finds none around a crown, that crown is judged after all.
+
+    The best views settle that, so the others are asked only once. `ask` is given their answers when there are some.
+    """
     placed = on_canopy(layout, heights)
     choice = choose(placed.views, placed.surface, scale, qualities, heights)
-    ballots = ask(choice)
-    if heights is None or (checked := among_crowns(heights, choice.grid, ballots.crown[0])) is heights:
-        return Scored(placed, choice, ballots)
+    best = ask(_best_views(choice), None)
+    if heights is None or (checked := among_crowns(heights, choice.grid, best.crown[0])) is heights:
+        return Scored(placed, choice, ask(choice, best))
 
     placed = on_canopy(layout, checked)
     again = choose(placed.views, placed.surface, scale, qualities, checked)
     has_moved = np.abs(again.ground_m[..., 2] - choice.ground_m[..., 2]) > 1
-    is_changed = has_moved | ((again.ranked != choice.ranked) | (again.cover != choice.cover)).any(0)
-    fresh = ask(replace(again, cover=np.where(is_changed, again.cover, Cover.DECLINED)))
-    score, crown = np.where(is_changed, [fresh.score, fresh.crown], [ballots.score, ballots.crown])
-    return Scored(placed, again, Ballots(score, crown))
+    is_changed = has_moved | (again.ranked[0] != choice.ranked[0]) | (again.cover[0] != choice.cover[0])
+    fresh = ask(_best_views(replace(again, cover=np.where(is_changed, again.cover, Cover.DECLINED))), None)
+    best = Ballots(*np.where(is_changed, [fresh.score, fresh.crown], [best.score, best.crown]))
+    return Scored(placed, again, ask(again, best))
+
+
+def _best_views(choice: Choice) -> Choice:
+    return replace(choice, ranked=choice.ranked[:1], cover=choice.cover[:1])
 
 
 def hidden_under_shade(scored: Scored) -> Scored:

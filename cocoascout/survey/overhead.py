@@ -51,9 +51,9 @@ def judge_flight(layout: Layout, judge: Judge, run: str, work: Work) -> Site:
     heights = measure_heights(layout, work.store.jpeg, work.progress)
     work.watch.lap("heights")
 
-    def ask(choice: Choice) -> Ballots:
+    def ask(choice: Choice, best: Ballots | None) -> Ballots:
         work.watch.lap("choose")
-        return _score(layout, choice, judge, run, work)
+        return _score(layout, choice, judge, run, work, best=best)
 
     qualities = [work.store.quality(view.key) for view in layout.views]
     scored = score_around_shade(layout, heights, qualities=qualities, scale=judge.scale, ask=ask)
@@ -66,8 +66,10 @@ def judge_windows(layout: Layout, choice: Choice, judge: Judge, run: str, work: 
     return hidden_under_shade(scored).voted(mosaic)
 
 
-def _score(layout: Layout, choice: Choice, judge: Judge, run: str, work: Work) -> Ballots:
-    ballots = score(choice, layout.surface, judge, work.store, run=run, progress=work.progress)
+def _score(
+    layout: Layout, choice: Choice, judge: Judge, run: str, work: Work, *, best: Ballots | None = None
+) -> Ballots:
+    ballots = score(choice, layout.surface, judge, work.store, run=run, progress=work.progress, best=best)
     work.watch.lap("score")
     return ballots
 

@@ -76,8 +76,11 @@ def score(
     run: str,
     progress: Progress = silent,
     made_already: Callable[[int], ScoreGrid] | None = None,
+    best: Ballots | None = None,
 ) -> Ballots:
     """Each cell's best view is asked, the second where that leaves a doubt, and the third where those two disagree.
+
+    `best` holds the best views' answers, if they have been asked already.
 
     In flight, whole frames are scored as they come: `made_already` gives a view's scores, in its camera's pixels.
     They cost nothing, so then the third view is asked wherever the second is.
@@ -124,7 +127,10 @@ def score(
             progress(step, done, len(views))
         store.commit()
 
-    ask([0], np.ones(choice.grid.shape, bool), Message("Scoring the canopy"))
+    if best is None:
+        ask([0], np.ones(choice.grid.shape, bool), Message("Scoring the canopy"))
+    else:
+        ballots.score[0], ballots.crown[0] = best.score[0], best.crown[0]
     if len(choice.ranked) == 1:
         return ballots
     is_surely_sound = ballots.score[0] < DOUBT * judge.threshold

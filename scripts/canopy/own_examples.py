@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cocoascout.models.canopy.cells import GLANCED_FEATURES
 from cocoascout.models.canopy.model import SCREEN, STUDY, Stage
 from cocoascout.models.canopy.sights import CROWN_CELLS, Sights, write_examples
 from scripts.canopy.lessons import Lessons
 from scripts.canopy.scenes import NOT_DECLINING, Label
-from scripts.canopy.stages import GLANCED
 
 PLACES_OF_EACH = 600
 
@@ -23,6 +23,6 @@ def write_own_examples(folder: Path, lessons: Lessons, left_out: Sequence[str] =
         windows, counts = np.unique(lessons.windows[is_of_kind], return_counts=True)
         for window in rng.choice(windows[counts >= CROWN_CELLS], PLACES_OF_EACH, replace=False):
             features = lessons.features[is_of_kind & (lessons.windows == window)].astype(np.float32)
-            screened, studied = screen(np.ascontiguousarray(features[:, :GLANCED])), study(features)
+            screened, studied = screen(np.ascontiguousarray(features[:, :GLANCED_FEATURES])), study(features)
             sights.append(Sights.of(screened, studied, is_declining=is_declining, cells=CROWN_CELLS))
     write_examples(folder, Sights.joined(sights))

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
 from cocoascout.core.arrays import Array
-from cocoascout.models.canopy.cells import CNN_FEATURES
+from cocoascout.models.canopy.cells import CNN_FEATURES, GLANCED_FEATURES
 from cocoascout.models.canopy.colour import COLOUR_FEATURES
 from cocoascout.models.canopy.model import SCREEN, STUDY
 from cocoascout.models.canopy.windows import VIT_FEATURES
@@ -19,8 +19,6 @@ from scripts.canopy.lessons import Lessons
 from scripts.canopy.network import CellKind, Network, NetworkSettings, fit_network
 from scripts.canopy.scenes import Label
 
-GLANCED = COLOUR_FEATURES + CNN_FEATURES
-"""The features that the screen has."""
 LOOKS = ((COLOUR_FEATURES, 16, 0.7), (CNN_FEATURES, 16, 0.35), (VIT_FEATURES, 96, 1.0))
 """For each block of features: its width, the principal components that are kept, and their weight."""
 GLANCED_LOOKS = 32
@@ -77,7 +75,7 @@ def write_stages(folder: Path, lessons: Lessons, left_out: Sequence[str] = ()) -
     is_declining = lessons.labels == Label.DECLINING
     for recipe, (sound, declining) in RECIPE_ODDS.items():
         odds *= np.where(lessons.recipes == recipe.encode(), np.where(is_declining, declining, sound), 1)
-    screen = fit_network(lessons.features[:, :GLANCED], lessons.labels, odds, SCREEN_NETWORK)
+    screen = fit_network(lessons.features[:, :GLANCED_FEATURES], lessons.labels, odds, SCREEN_NETWORK)
     network = fit_network(
         lessons.features, lessons.labels, np.where(is_declining, DECLINING_ODDS, 1) * odds, STUDY_NETWORK
     )
@@ -93,7 +91,7 @@ def write_stages(folder: Path, lessons: Lessons, left_out: Sequence[str] = ()) -
     trees = fit_head(_for_trees(features[many], looks), classes[many], LIGHTGBM, np.ones(len(many)))
 
     samples = features[:1000]
-    (folder / f"{SCREEN}.onnx").write_bytes(_screen_graph(screen, looks, samples[:, :GLANCED]))
+    (folder / f"{SCREEN}.onnx").write_bytes(_screen_graph(screen, looks, samples[:, :GLANCED_FEATURES]))
     (folder / f"{STUDY}.onnx").write_bytes(_study_graph(network, svm, trees, looks=looks, samples=samples))
 
 
@@ -115,7 +113,7 @@ def _add_log_odds(graph: Graph, chances: str, classes: Array) -> str:
 
 
 def _screen_graph(network: Network, looks: Looks, samples: Array) -> bytes:
-    looks = Looks(looks.weights[:GLANCED, :GLANCED_LOOKS], looks.bias[:GLANCED_LOOKS])
+    looks = Looks(looks.weights[:GLANCED_FEATURES, :GLANCED_LOOKS], looks.bias[:GLANCED_LOOKS])
     graph, expected = Graph(), network.predict(samples)
     chances = network.build(graph, Graph.INPUT)
     outputs = {
