@@ -44,6 +44,8 @@ class Heights:
     """The number of the shade tree whose crown covers each cell, from 1; 0 where there is none."""
     is_exact: bool = True
     """If not, many of the views disagree. The heights are then shown, but have no shade trees and decide nothing."""
+    leafy: frozenset[int] = frozenset()
+    """The numbers of the shade trees that are known to be green."""
 
     @cached_property
     def above_cocoa_m(self) -> Array:

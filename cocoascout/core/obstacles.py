@@ -8,10 +8,10 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.geo import Grid
-from cocoascout.core.heights import RAISED_M, Heights
+from cocoascout.core.heights import RAISED_M, Heights, ShadeTree
 from cocoascout.core.surface import Surface
 
-FLANK_CELLS = 9
+FLANK_CELLS, UNMEASURED_CELLS = 9, 7
 UNDER_RIM_M, STEP_M = 1.0, 1.5
 OUTLINE_CELL_M, BRIDGED_CELLS = 0.5, 7
 """Of a silhouette, on the canopy. Obstacles are sampled every metre, and loom up to three times as wide."""
@@ -32,7 +32,7 @@ class Silhouettes:
 
     def first_m(self, points_m: Array, margin_m: float = 0.0) -> Array:
         """`up_m` along the lines through some points. A margin widens every silhouette, or narrows it if negative."""
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(abs(margin_m) / OUTLINE_CELL_M) + 1,) * 2)
+        disc = _disc(round(abs(margin_m) / OUTLINE_CELL_M))
         up_m = (cv2.dilate if margin_m > 0 else cv2.erode)(self.up_m, disc)
         return self.grid.values_at(up_m, _cast_m(self.camera_m, points_m, self.drop_m))
 
@@ -53,10 +53,14 @@ class Obstacles:
         """The canopy is on the heights' grid."""
         foot_m = cv2.erode(canopy.up_m, np.ones((FLANK_CELLS, FLANK_CELLS), np.uint8))
         bottom_m = np.where(canopy.up_m > foot_m + RAISED_M, foot_m + RAISED_M, np.nan)
+        top_m = np.where(np.isnan(bottom_m), np.nan, canopy.up_m)
         for tree in heights.shade_trees:
-            bottom_m[tree.cells] = heights.cocoa_m[tree.cells] + tree.rim_m - UNDER_RIM_M
-        top_m = np.where(heights.shade > 0, heights.crowns_m, canopy.up_m)
-        return cls(heights.grid, np.where(np.isnan(bottom_m), np.nan, top_m), bottom_m)
+            window, cells = _footprint(heights, tree)
+            cocoa_m = heights.cocoa_m[window]
+            crown_m = np.where(heights.shade[window] == tree.number, heights.crowns_m[window], cocoa_m + tree.rim_m)
+            top_m[window][cells] = np.fmax(top_m[window], crown_m)[cells]
+            bottom_m[window][cells] = np.fmin(bottom_m[window], cocoa_m + tree.rim_m - UNDER_RIM_M)[cells]
+        return cls(heights.grid, top_m, bottom_m)
 
     def seen_from(self, camera_m: Array, towards_m: Array, margin_m: float = 0.0) -> Silhouettes | None:
         """Those that may lie before some points of the canopy, within a margin. None if there are none."""
@@ -86,6 +90,23 @@ class Obstacles:
         np.maximum.at(first_m.ravel(), (row * grid.columns + column)[is_shown], up_m[is_shown].astype(np.float32))
         bridged_m = cv2.morphologyEx(first_m, cv2.MORPH_CLOSE, np.ones((BRIDGED_CELLS, BRIDGED_CELLS), np.uint8))
         return Silhouettes(camera_m, drop_m, grid, cv2.dilate(bridged_m, np.ones((3, 3), np.uint8)))  # cells' own width
+
+
+def _footprint(heights: Heights, tree: ShadeTree) -> tuple[tuple[slice, slice], Array]:
+    """A solid crown is measured a cell too wide. A thin one is measured too narrow, and its score spills over its edge.
+
+    Where nothing could be measured beside a thin crown, that is likely to be more of it.
+    """
+    rows, columns = (slice(max(at.min() - UNMEASURED_CELLS, 0), at.max() + UNMEASURED_CELLS + 1) for at in tree.cells)
+    own = (heights.shade[rows, columns] == tree.number).astype(np.uint8)
+    if tree.number in heights.leafy:
+        return (rows, columns), cv2.erode(own, _disc(1)) > 0
+    is_lost = np.isnan(heights.top_m[rows, columns]) & (cv2.dilate(own, _disc(UNMEASURED_CELLS - 1)) > 0)
+    return (rows, columns), cv2.dilate(own | is_lost, _disc(1)) > 0
+
+
+def _disc(radius_cells: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_cells + 1,) * 2)
 
 
 def _cast_m(camera_m: Array, points_m: Array, drop_m: float) -> Array:

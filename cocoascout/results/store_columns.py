@@ -91,9 +91,9 @@ def source(data: Mapping[str, Any]) -> Source:
 def site_row(site: Site) -> tuple[str, bytes, bytes | None]:
     data = geometry_json(site) | {"grid": asdict(site.grid), "mosaic": site.mosaic and asdict(site.mosaic.grid)}
     rasters = {name: getattr(site, name) for name in ("score", "votes", "error_m", "cover", "crown")}
-    if site.heights:
-        data["heights"] = {"grid": asdict(site.heights.grid), "is_exact": site.heights.is_exact}
-        rasters |= {name: getattr(site.heights, name) for name in HEIGHT_RASTERS}
+    if heights := site.heights:
+        data["heights"] = {"grid": asdict(heights.grid), "is_exact": heights.is_exact, "leafy": sorted(heights.leafy)}
+        rasters |= {name: getattr(heights, name) for name in HEIGHT_RASTERS}
     arrays = pack(up_m=site.surface.up_m, **rasters)
     return json.dumps(data), arrays, site.mosaic.jpeg if site.mosaic else None
 
@@ -104,6 +104,6 @@ def site(text: str, blob: bytes, jpeg: bytes | None) -> Site:
     heights = None
     if about := data.get("heights"):
         rasters = {name: arrays.pop(name) for name in HEIGHT_RASTERS}
-        heights = Heights(Grid(**about["grid"]), is_exact=about["is_exact"], **rasters)
+        heights = Heights(Grid(**about["grid"]), is_exact=about["is_exact"], leafy=frozenset(about["leafy"]), **rasters)
     placed = geometry(data, arrays.pop("up_m"))
     return Site(**placed, grid=Grid(**data["grid"]), mosaic=mosaic, heights=heights, **arrays)

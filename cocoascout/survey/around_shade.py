@@ -10,10 +10,13 @@ from cocoascout.core.evidence import Cover, Mosaic, Site
 from cocoascout.core.heights import Heights
 from cocoascout.results.stored_work import Layout
 from cocoascout.seeing.check import Quality
-from cocoascout.survey.choose import CELL_M, SPILL_M, Choice, Scale, choose
+from cocoascout.survey.choose import CELL_M, Choice, Scale, choose
 from cocoascout.survey.depth.measure import on_canopy
 from cocoascout.survey.depth.shade import among_crowns
 from cocoascout.survey.vote import Ballots, vote
+
+SPILL_M = 1.5
+"""A model's score for a crown reaches this far over its edge."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,8 +29,8 @@ MAX_ERROR_RATIO = 1.3
 """A view placed this much less surely than a cell's best may show other ground, and has no vote there."""
 FLAWED = 0.7
 """From this `Regions.flaw`, as in a cloud's shadow, a view has no vote beside a best view that is clear."""
-SPILL_M, BESIDE_CROWN_M = 1.0, 3.0
-"""A model's score for a tall crown spills this far over its edge, and hides the ground. Further out it is a flaw."""
+BESIDE_CROWN_M = 3.0
+"""Ground seen this near the edge of a tall crown counts as flawed, since a model judges it with its surroundings."""
 NO_VIEW = -1
 Window = tuple[slice, slice]
 
@@ -169,7 +169,7 @@ def _appraise(
             cover[regions.is_smeared_at(shares)] = Cover.SMEARED
         if silhouettes := obstacles and obstacles.seen_from(view.pose.position_m, ground_m, BESIDE_CROWN_M):
             flaw = flaw + np.float32(FLAWED) * silhouettes.hide(ground_m, BESIDE_CROWN_M)
-            cover[silhouettes.hide(ground_m, SPILL_M)] = Cover.HIDDEN
+            cover[silhouettes.hide(ground_m)] = Cover.HIDDEN
         too_close = 2 * inner_m / scale.m_per_px < MIN_SIDE_PX
         cover[too_close | (rays[..., 2] / camera.focal_px > scale.max_m_per_px)] = Cover.OUT_OF_SCALE
         cover[slant > MAX_SLANT] = Cover.TOO_OBLIQUE

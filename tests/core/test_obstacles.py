@@ -27,16 +27,27 @@ def view(east_m, north_m):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(east_m=st.floats(-50, 50), north_m=st.floats(-50, 50))
 def test_a_crown_hides_its_own_shadow_from_the_camera(east_m, north_m):
-    """A third of the way up, it casts a disc half as wide again, on the far side. Its underside is 1 m lower."""
+    """A third of the way up, it casts a disc half as wide again, on the far side.
+
+    Its underside is 1 m lower, and as it may be bare it is taken to be a metre wider all round.
+    """
     xy_m = GRID.centres()
     from_middle_m = np.linalg.norm(xy_m + np.array([east_m, north_m]) / 2, axis=-1)
     is_hidden = SITE.hides(view(east_m, north_m), xy_m)
     underside_m = np.hypot(east_m, north_m) * (20 / 40 - 19 / 41)
-    assert is_hidden[from_middle_m < 7.5].all() and not is_hidden[from_middle_m > 10.5 + underside_m].any()
+    assert is_hidden[from_middle_m < 9].all() and not is_hidden[from_middle_m > 12 + underside_m].any()
 
 
 def test_the_cocoa_under_a_crown_shows_from_the_side_only():
     assert [SITE.hides(view(east_m, 0), np.zeros((1, 2)))[0] for east_m in (0, 10, 30)] == [True, True, False]
+
+
+def test_a_green_crown_hides_less_than_a_bare_one_which_may_go_on_where_nothing_was_measured():
+    lost_m = np.where(~IS_CROWN & (GRID.centres()[..., 0] > 0), np.nan, HEIGHTS.top_m)
+    cases = replace(HEIGHTS, leafy=frozenset([1])), HEIGHTS, replace(HEIGHTS, top_m=lost_m)
+    xy_m = np.array([(6.0, 0), (10, 0), (16, 0)])
+    hidden = [replace(SITE, heights=heights).hides(view(0, 0), xy_m).tolist() for heights in cases]
+    assert hidden == [[True, False, False], [True, True, False], [True, True, True]]
 
 
 def test_the_flank_of_a_tall_stand_hides_the_ground_behind_it():

@@ -15,6 +15,7 @@ from cocoascout.core.progress import Progress
 from cocoascout.core.surface import Surface
 from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import outline_m, site_grid
+from cocoascout.survey.depth.leaves import leafy_trees
 from cocoascout.survey.depth.level import canopy_m, cocoa_level_m
 from cocoascout.survey.depth.shade import find_shade
 from cocoascout.survey.depth.stereo import stereo_pairs
@@ -41,7 +42,8 @@ def measure_heights(
     rough_m = layout.surface.height(grid.centres()).astype(np.float32)
     base = Surface(grid, cv2.GaussianBlur(rough_m, (0, 0), BASE_SMOOTHING_M / HEIGHTS_CELL_M))
     top_m, is_exact = measure_tops(layout.views, base, jpeg, progress, kept)
-    return heights_from(grid, top_m, base.up_m, is_exact=is_exact)
+    heights = heights_from(grid, top_m, base.up_m, is_exact=is_exact)
+    return heights and replace(heights, leafy=leafy_trees(heights, layout.views, jpeg))
 
 
 def heights_from(grid: Grid, top_m: Array, base_m: Array, *, is_exact: bool = True) -> Heights | None:

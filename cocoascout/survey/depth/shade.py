@@ -29,8 +29,8 @@ SLENDEREST = 1.0
 FILLED_SHARE = 0.6
 DIP_M, SUMMITS_APART = 1.0, 0.25
 """Two summits are two trees with such a dip between them, and a distance of this share of the height."""
-RIM_CELLS = 4
-"""Raised cells this far beyond a crown's body are its lower branches."""
+RIM_CELLS, LOBE_CELLS = 3, 7
+"""Raised cells this far beyond a crown's disc are its lower branches, and further out those as high as its body."""
 SURROUNDINGS_CELLS, LEAST_KNOWN_AROUND = 8, 0.5
 FLOOR_FROM_M = 1.5
 """The lowest gap in the surroundings is taken for their floor, if it lies this far under their level."""
@@ -118,9 +118,9 @@ def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Cro
 def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
     """The tallest first. Each takes a disc around its summit, short of other summits, and the rest may hold another."""
     places = np.add.outer(1j * np.arange(patch.shape[0]), np.arange(patch.shape[1]))
-    left = patch.copy()
+    left, narrowest = patch.copy(), np.ones((3, 3), np.uint8)
     while True:
-        is_wide = cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, _disc(NARROWEST_CROWN_CELLS))
+        is_wide = cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, narrowest)
         # A summit is 3 m wide, so that the rim of a taller neighbour is not taken for one.
         summits_m = cv2.erode(np.where(left, above_m, 0), _disc(3)) * is_wide
         summit = np.unravel_index(summits_m.argmax(), patch.shape)
@@ -129,7 +129,7 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
         cap = _part_holding((is_wide > 0) & (above_m >= height_m - CAP_M), summit)
         middle = places[cap].mean()
         distances = np.abs(places - middle)
-        is_body = above_m >= height_m - max(CROWN_DEPTH_M, CROWN_DEPTH_SHARE * height_m)
+        is_body = above_m >= _body_from_m(height_m)
         cells = left & is_body & (distances <= _radius(is_body, distances))
         is_apart = distances >= max(NARROWEST_CROWN_CELLS, SUMMITS_APART * height_m)
         for other in places[_are_peaks(summits_m) & is_apart & ~cap]:
@@ -137,7 +137,12 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
                 cells &= distances < np.abs(places - other)
         cells |= cap
         left &= ~cells
+        narrowest = _disc(NARROWEST_CROWN_CELLS)  # or a taller crown's rim would pass for another
         yield _Crown(height_m, cells)
+
+
+def _body_from_m(height_m: float) -> float:
+    return height_m - max(CROWN_DEPTH_M, CROWN_DEPTH_SHARE * height_m)
 
 
 def _radius(is_body: Array, distances: Array) -> int:
@@ -164,9 +169,10 @@ def _with_rims(crowns: list[_Crown], patch: Array, above_m: Array) -> list[_Crow
     left = patch.copy()
     for crown in crowns:
         left &= ~crown.cells
-    for _ in range(RIM_CELLS):
+    for step in range(LOBE_CELLS):
         for crown in crowns:
-            gained = _ring(crown.cells, 1) & left & (above_m <= crown.height_m + CAP_M)
+            lowest_m = RAISED_M if step < RIM_CELLS else _body_from_m(crown.height_m)
+            gained = _ring(crown.cells, 1) & left & (above_m >= lowest_m) & (above_m <= crown.height_m + 2 * CAP_M)
             crown.cells[gained], left[gained] = True, False
     return crowns
 

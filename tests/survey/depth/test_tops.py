@@ -43,6 +43,7 @@ def test_the_cocoa_a_leafy_tree_and_a_thin_one_are_measured(posed):
     layout, jpegs = posed
     heights = measure_heights(layout, jpegs.get, silent)
     assert_true_to_the_farm(heights, layout)
+    assert heights.leafy == {max(heights.shade_trees, key=lambda tree: tree.height_m).number}
     assert np.isnan(heights.top_m[0, 0])  # one picture at most shows the corner
 
 
@@ -54,12 +55,14 @@ def test_a_badly_placed_picture_raises_no_tree(posed):
     assert_true_to_the_farm(measure_heights(replace(layout, views=views), jpegs.get, silent), layout)
 
 
-def test_pairs_that_were_kept_follow_the_poses_and_need_no_picture(posed):
+def test_pairs_that_were_kept_follow_the_poses_and_are_not_matched_again(posed):
     layout, jpegs = posed
     kept = {}
     first = measure_heights(layout, jpegs.get, silent, kept)
     views = [replace(view, pose=replace(view.pose, up_m=view.pose.up_m + 3)) for view in layout.views]
-    again = measure_heights(replace(layout, views=views), {}.__getitem__, silent, kept)
+    read = []
+    again = measure_heights(replace(layout, views=views), lambda key: read.append(key) or jpegs[key], silent, kept)
+    assert len(read) <= len(TREES)  # for their colour
     assert np.nanmedian(again.top_m) == pytest.approx(np.nanmedian(first.top_m) + 3, abs=0.1)
     views[5], read = replace(views[5], pose=replace(views[5].pose, pitch_deg=views[5].pose.pitch_deg + 0.3)), []
     measure_heights(replace(layout, views=views), lambda key: read.append(key) or jpegs[key], silent, kept)
