@@ -57,7 +57,8 @@ def find_shade(top_m: Array, cocoa_m: Array) -> Array:
         patch = patches[window] == number
         if above_m[window][patch].max() < SHADE_FROM_M or not _stands_alone(patch, top_m[window]):
             continue
-        for crown in _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0):
+        crowns = _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0)
+        for crown in _with_rims(crowns, patch, above_m[window]):  # now over what was not a tree of its own
             trees += 1
             is_free = (shade[window] == 0) & ~patch
             shade[window][crown.cells | (_hull(crown.cells) & is_free)] = trees
@@ -110,7 +111,7 @@ def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Cro
     beside_m = above_m[_ring(patch, SURROUNDINGS_CELLS) & ~is_other]
     floor_m = float(beside_m.min(initial=0))
     # Over a shallow floor the surroundings are young, and the crown is measured from that floor.
-    least_m = TALLEST_COCOA_M + floor_m if floor_m < -FLOOR_FROM_M else SHADE_FROM_M
+    least_m = max(TALLEST_COCOA_M + floor_m, SHADE_FROM_M) if floor_m < -FLOOR_FROM_M else SHADE_FROM_M
     lower = [crown for crown in crowns if least_m <= crown.height_m < TALLEST_COCOA_M]
     return sure + [crown for crown in lower if crown.cells.sum() > WIDEST_COCOA_M2]
 
@@ -124,9 +125,10 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
         # A summit is 3 m wide, so that the rim of a taller neighbour is not taken for one.
         summits_m = cv2.erode(np.where(left, above_m, 0), _disc(3)) * is_wide
         summit = np.unravel_index(summits_m.argmax(), patch.shape)
-        if (height_m := float(summits_m[summit])) < SHADE_FROM_M:
+        if (summit_m := float(summits_m[summit])) < SHADE_FROM_M - CAP_M:
             return
-        cap = _part_holding((is_wide > 0) & (above_m >= height_m - CAP_M), summit)
+        cap = _part_holding((is_wide > 0) & (above_m >= summit_m - CAP_M), summit)
+        height_m = min(float(above_m[cap].max()), summit_m + 2 * CAP_M)
         middle = places[cap].mean()
         distances = np.abs(places - middle)
         is_body = above_m >= _body_from_m(height_m)
