@@ -76,7 +76,7 @@ def python(code):
 
 def listed_models():
     """In a new process, since huggingface_hub reads its variables once."""
-    return json.loads(python("from cocoascout.cli.main import cli; cli(['models', 'list', '--json'])").stdout)
+    return json.loads(subprocess.check_output([sys.executable, "-m", "cocoascout", "models", "list", "--json"]))
 
 
 def test_the_hubs_cache_is_found_by_its_older_variable_too(run, tmp_path, monkeypatch):
