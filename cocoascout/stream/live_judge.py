@@ -55,9 +55,9 @@ class LiveJudge:
         def scores_of(index: int) -> ScoreGrid:
             return self._scores(layout.views[index], pictures[index], resolutions_m[index])
 
-        def ask(choice: Choice, best: Ballots | None) -> Ballots:
+        def ask(placed: Layout, choice: Choice, best: Ballots | None) -> Ballots:
             return score(
-                choice, layout.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of, best=best
+                choice, placed.surface, self.judge, self.store, run=LIVE_RUN, made_already=scores_of, best=best
             )
 
         qualities = [kept.quality for kept in pictures]

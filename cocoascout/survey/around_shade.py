@@ -35,7 +35,7 @@ def score_around_shade(
     *,
     qualities: Sequence[Quality],
     scale: Scale,
-    ask: Callable[[Choice, Ballots | None], Ballots],
+    ask: Callable[[Layout, Choice, Ballots | None], Ballots],
 ) -> Scored:
     """Only the model knows a canopy from a lawn. Where it finds none around a crown, that crown is judged after all.
 
@@ -43,17 +43,17 @@ def score_around_shade(
     """
     placed = on_canopy(layout, heights)
     choice = choose(placed.views, placed.surface, scale, qualities, heights)
-    best = ask(_best_views(choice), None)
+    best = ask(placed, _best_views(choice), None)
     if heights is None or (checked := among_crowns(heights, choice.grid, best.crown[0])) is heights:
-        return Scored(placed, choice, ask(choice, best))
+        return Scored(placed, choice, ask(placed, choice, best))
 
     placed = on_canopy(layout, checked)
     again = choose(placed.views, placed.surface, scale, qualities, checked)
     has_moved = np.abs(again.ground_m[..., 2] - choice.ground_m[..., 2]) > 1
     is_changed = has_moved | (again.ranked[0] != choice.ranked[0]) | (again.cover[0] != choice.cover[0])
-    fresh = ask(_best_views(replace(again, cover=np.where(is_changed, again.cover, Cover.DECLINED))), None)
+    fresh = ask(placed, _best_views(replace(again, cover=np.where(is_changed, again.cover, Cover.DECLINED))), None)
     best = Ballots(*np.where(is_changed, [fresh.score, fresh.crown], [best.score, best.crown]))
-    return Scored(placed, again, ask(again, best))
+    return Scored(placed, again, ask(placed, again, best))
 
 
 def _best_views(choice: Choice) -> Choice:

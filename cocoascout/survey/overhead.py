@@ -51,9 +51,9 @@ def judge_flight(layout: Layout, judge: Judge, run: str, work: Work) -> Site:
     heights = measure_heights(layout, work.store.jpeg, work.progress)
     work.watch.lap("heights")
 
-    def ask(choice: Choice, best: Ballots | None) -> Ballots:
+    def ask(placed: Layout, choice: Choice, best: Ballots | None) -> Ballots:
         work.watch.lap("choose")
-        return _score(layout, choice, judge, run, work, best=best)
+        return _score(placed, choice, judge, run, work, best=best)
 
     qualities = [work.store.quality(view.key) for view in layout.views]
     scored = score_around_shade(layout, heights, qualities=qualities, scale=judge.scale, ask=ask)
