@@ -14,6 +14,8 @@ from scipy.optimize import linear_sum_assignment
 
 from cocoascout.core.evidence import Site
 from cocoascout.core.surface import USUAL_CANOPY_M
+from cocoascout.field.plots import Plot
+from cocoascout.field.shade import Shade
 from cocoascout.results.folder import ResultsFolder
 
 TOP_WITHIN_M = 3.0
@@ -31,7 +33,7 @@ def against_points(site: Site, colmap_out: Path) -> None:
     print(f"{np.median(np.abs(untilted_m - np.median(untilted_m))):.2f} m off without the offset and tilt (medians)")
 
 
-def against_truth(site: Site, truth: dict) -> None:
+def against_truth(site: Site, truth: dict, shade: Shade) -> None:
     plot_m = shapely.Polygon(site.frame.to_xy(truth["plot"]))
     true_m = site.frame.to_xy([(tree["lon"], tree["lat"]) for tree in truth["shade_trees"]])
     radii_m, tops_m = np.array([(tree["radius_m"], tree["height_m"]) for tree in truth["shade_trees"]]).T
@@ -46,6 +48,8 @@ def against_truth(site: Site, truth: dict) -> None:
     extra = int(is_found_in.sum()) - sum(is_found_in[index] for _, index in pairs)
     worst_m = np.abs(counted).max()
     print(f"{len(counted)} of {is_true_in.sum()} shade trees counted, tops within {worst_m:.1f} m; {extra} others")
+    true_share = (shapely.union_all(shapely.buffer(shapely.points(true_m), radii_m)) & plot_m).area / plot_m.area
+    print(f"Shade covers {shade.over(Plot('', shapely.Polygon(truth['plot']))).share:.1%}, truly {true_share:.1%}")
 
 
 def main(results: Path, reference: Path) -> None:
@@ -54,7 +58,7 @@ def main(results: Path, reference: Path) -> None:
     if reference.is_dir():
         against_points(site, reference)
     else:
-        against_truth(site, json.loads(reference.read_bytes()))
+        against_truth(site, json.loads(reference.read_bytes()), Shade.of(evidence))
     seconds = dict(evidence.seconds)
     print(f"Measuring heights added {seconds.pop('heights') / sum(seconds.values()):.0%} to the other stages' time")
 

@@ -26,10 +26,6 @@ class ShadeTree:
     rim_m: float
     """Both are above the cocoa. Under its rim, it is open from the side."""
 
-    @property
-    def area_m2(self) -> float:
-        return len(self.cells[0]) * HEIGHTS_CELL_M**2
-
 
 @dataclass(frozen=True, eq=False)
 class Heights:

@@ -11,10 +11,12 @@ from cocoascout.core.evidence import Evidence
 from cocoascout.core.geo import LocalFrame
 from cocoascout.core.heights import Heights
 from cocoascout.field.plots import Plot
-from cocoascout.field.shapes import NOTHING, Shape, merged, to_degrees, traced
+from cocoascout.field.shapes import NOTHING, Shape, area_m2, merged, to_degrees, traced
 
 LEAST_MEASURED_SHARE = 0.5
 """Every flight sees a strip of its neighbours' plots. A count from less than this would pass for the whole plot's."""
+FATTENING_M = 0.7
+"""Matching draws a solid crown about this much too wide, even through the middles of its outer cells."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ def _crowns(frame: LocalFrame, heights: Heights) -> list[ShadeCrown]:
     crowns = []
     for tree in heights.shade_trees:
         centres_m = heights.grid.to_xy(np.c_[tree.cells[::-1]] + 0.5)
-        outline = to_degrees(frame, shapely.multipoints(centres_m).convex_hull)
+        hull_m = shapely.multipoints(centres_m).convex_hull
+        outline_m = hull_m.buffer(-FATTENING_M) if tree.number in heights.leafy else hull_m
+        outline = to_degrees(frame, outline_m if outline_m.area else hull_m)
         lon, lat = frame.to_lonlat(tree.xy_m).round(7).tolist()
-        crowns.append(ShadeCrown((lon, lat), outline, round(tree.height_m, 1), tree.area_m2))
+        crowns.append(ShadeCrown((lon, lat), outline, round(tree.height_m, 1), round(float(area_m2(outline)))))
     return crowns

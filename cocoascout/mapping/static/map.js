@@ -176,7 +176,7 @@ function plotList() {
       const size = plot.area_ha ? `${hectares(plot.area_ha)} ha` : _("a point with no boundary");
       const crowns = plot.flown && plot.crowns_ha !== null && `${hectares(plot.crowns_ha)} ${_("ha of crowns")}`;
       const judged = crowns && `${hectares(plot.judged_ha)} ${_("ha judged")}`;
-      const shade = plot.shade && _("shade trees: {count}, over {share}%", { count: number(plot.shade.trees), share: number(100 * plot.shade.share) });
+      const shade = plot.shade && _("shade trees: {count} ({share}% shade)", { count: number(plot.shade.trees), share: number(100 * plot.shade.share) });
       const detail = [size, judged, crowns, shade, plot.area_ha && !plot.flown && _("not judged"), plot.farmer].filter(Boolean).join(" · ");
       const show = () => map.fitBounds(L.geoJSON(plot.feature).getBounds(), { padding: [20, 20], maxZoom: 20 });
       return row(plot.feature.properties.label, detail, plot.flown && plot, show);

@@ -36,7 +36,7 @@ def test_a_tall_crown_is_one_shade_tree_on_any_slope(slope, at_m, size_m):
     (tree,) = heights.shade_trees
     assert tree.xy_m == pytest.approx(at_m, abs=0.7)
     assert tree.height_m == pytest.approx(height_m, abs=1.2)
-    assert tree.area_m2 == pytest.approx(np.pi * radius_m**2, rel=0.2)
+    assert len(tree.cells[0]) == pytest.approx(np.pi * radius_m**2, rel=0.2)
     assert np.abs(heights.above_cocoa_m[heights.shade == 0]).mean() < 0.3
 
 
