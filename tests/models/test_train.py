@@ -16,7 +16,6 @@ from cocoascout.models.training import extraction
 from cocoascout.models.training.dataset import read_dataset
 from cocoascout.models.training.frozen import FrozenLearner
 from cocoascout.models.training.recipes import RECIPES, recipe_named
-from cocoascout.models.training.validation import adapted
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 QUICK = ("--recipe", "gcc-vit-svm", "--size", 48)
@@ -102,14 +101,6 @@ def test_boxes_make_a_tile_model_that_keeps_to_its_scale(run, crowns, classify, 
         (refused,) = classify(crowns / "0.png", "--model", tmp_path / "m", "--m-per-px", scale)
         assert (refused["label"], refused["score"], refused["tiles"]) == ("out_of_scale", None, [])
     assert "Assuming 0.2 m" in run("classify", crowns / "0.png", "--model", tmp_path / "m").stderr
-
-
-def test_small_tiles_get_a_small_input_unless_a_size_is_given(crowns):
-    def size_px(**changes):
-        return adapted(read_dataset(crowns), recipe_named("gcc-vit-svm", **changes))[1].preprocessing.size_px
-
-    # Tiles are 36 px, and twice that is rounded up to whole patches.
-    assert (size_px(), size_px(backbone="dinov2_small"), size_px(size_px=224)) == (80, 84, 224)
 
 
 def test_tiles_judged_together_score_as_they_do_alone(model, leaves):

@@ -41,8 +41,6 @@ class Recipe:
     epochs: int = 0
     """At most: training stops early once a left-out part of the data stops improving."""
     seed: int = 0
-    size_fits_tiles: bool = False
-    """Take a smaller input than `size_px` where the tiles or pictures are small."""
 
 
 def _grid(name: str, backbone: str, member: str) -> Recipe:
@@ -96,7 +94,6 @@ _RECIPES = (
         "frozen",
         Preprocessing(224, (Part("deit_tiny"), Part(GCC, emphasis=2))),
         (HeadChoice(HeadSettings(("svm",), c=10, gamma=0.25)),),
-        size_fits_tiles=True,
     ),
     _kim("mobilenet", "mobilenetv3"),
     _kim("resnet50v2", "resnetv2_50.a1h_in1k"),
@@ -112,7 +109,7 @@ _RECIPES = (
 RECIPES = {recipe.name: recipe for recipe in _RECIPES}
 
 
-def patch_px(part: Part) -> int:
+def _patch_px(part: Part) -> int:
     return BACKBONES[part.backbone].patch_px if part.backbone in BACKBONES else 1
 
 
@@ -135,8 +132,8 @@ def recipe_named(
         parts = (Part(built_in.get(backbone, backbone)), *parts[1:])
     settings = replace(recipe.preprocessing, parts=parts, size_px=size_px or recipe.preprocessing.size_px)
     for part in parts:
-        if settings.size_px % patch_px(part):
-            raise UserError("For {name}, --size must be a multiple of {px}.", name=part.backbone, px=patch_px(part))
+        if settings.size_px % _patch_px(part):
+            raise UserError("For {name}, --size must be a multiple of {px}.", name=part.backbone, px=_patch_px(part))
 
     needs = {
         ("torch", "timm"): recipe.path != "frozen" or any(part.backbone not in (*BACKBONES, GCC) for part in parts),
@@ -156,5 +153,4 @@ def recipe_named(
         epochs=epochs or recipe.epochs,
         views=views or recipe.views,
         seed=seed,
-        size_fits_tiles=recipe.size_fits_tiles and not size_px,
     )

@@ -1,6 +1,5 @@
 """Scores every example with a model that never saw its group. `train` and `evaluate` both report these figures."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,6 @@ from cocoascout.core.arrays import Array
 from cocoascout.core.errors import UserError
 from cocoascout.core.i18n import Message
 from cocoascout.core.progress import Progress
-from cocoascout.models.backbones import BACKBONES
 from cocoascout.models.detector import MOST_ZOOM, DetectorSettings
 from cocoascout.models.features import decide, disease_score
 from cocoascout.models.onnx_tools import quantised
@@ -20,16 +18,13 @@ from cocoascout.models.training.fitted import Fitted, Learner
 from cocoascout.models.training.frozen import FrozenLearner
 from cocoascout.models.training.head import fit_sharpness, sharpened
 from cocoascout.models.training.metrics import Answers
-from cocoascout.models.training.recipes import Recipe, patch_px
+from cocoascout.models.training.recipes import Recipe
 from cocoascout.models.training.splits import Fold, folds
 from cocoascout.models.training.views import tile_side_px, typical_box_px, with_background
 
 EACH_GROUP_UP_TO = 25
 FROZEN_FOLDS = 5
 TORCH_FOLDS = 3
-INPUT_OVER_TILE, LEAST_INPUT_PX = 2, 64
-"""A survey's time grows with the square of the input. On 37 px tiles of forest, AUC on a flight left out was 0.90 at
-224 px, 0.87 at 96 and at 64, and 0.83 at 48."""
 DETECTOR_BOX_PX = 32
 """Frames are resized to give a typical box this side: four cells of the detector's finer map."""
 
@@ -51,10 +46,6 @@ def adapted(data: Dataset, recipe: Recipe) -> tuple[Dataset, Recipe]:
             raise UserError("The recipe {name} needs a table of boxes: file, label, x0, y0, x1, y1.", name=recipe.name)
         return data, recipe
     settings = replace(recipe.preprocessing, tile_px=tile_side_px(data))
-    if recipe.size_fits_tiles and settings.parts[0].backbone in BACKBONES:
-        step_px = patch_px(settings.parts[0])
-        wanted_px = max(INPUT_OVER_TILE * settings.tile_px, LEAST_INPUT_PX)
-        settings = replace(settings, size_px=min(settings.size_px, step_px * math.ceil(wanted_px / step_px)))
     return with_background(data, settings.tile_px, recipe.seed), replace(recipe, preprocessing=settings)
 
 
