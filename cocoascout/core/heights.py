@@ -56,7 +56,8 @@ class Heights:
         for number, own in zip(numbers.tolist(), np.split(order, starts[1:])):
             cells = rows[own], columns[own]
             above_m = self.above_cocoa_m[cells]
-            height_m, rim_m = np.percentile(above_m[above_m >= RAISED_M], [TOP_PERCENTILE, RIM_PERCENTILE]).tolist()
+            raised_m = above_m[above_m >= RAISED_M] if (above_m >= RAISED_M).any() else [RAISED_M]
+            height_m, rim_m = np.percentile(raised_m, [TOP_PERCENTILE, RIM_PERCENTILE]).tolist()
             xy_m = self.grid.to_xy(np.mean(cells, 1)[::-1] + 0.5)
             trees.append(ShadeTree(number, cells, xy_m, height_m, rim_m))
         return trees

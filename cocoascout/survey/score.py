@@ -22,7 +22,7 @@ from cocoascout.models.pictures import scaled
 from cocoascout.results.store import Store
 from cocoascout.survey.choose import Choice, Scale, Window, m_per_px
 from cocoascout.survey.scoring_boxes import boxes_around
-from cocoascout.survey.vote import Ballots, disputed, with_nearby
+from cocoascout.survey.vote import Ballots, disputed, with_nearby, without_doubts_under_shade
 
 DOUBT = 0.75
 """Ground that its best view scores over this share of the threshold is put to the other views as well."""
@@ -138,10 +138,10 @@ def score(
     checking = Message("Checking doubtful ground in other views")
     if made_already:
         ask([1, 2], with_nearby(is_doubtful), checking)
-        return ballots
-    ask([1], with_nearby(is_doubtful), checking)
-    ask([2], with_nearby(disputed(choice, ballots, is_doubtful, judge.threshold)), checking)
-    return ballots
+    else:
+        ask([1], with_nearby(is_doubtful), checking)
+        ask([2], with_nearby(disputed(choice, ballots, is_doubtful, judge.threshold)), checking)
+    return without_doubts_under_shade(choice, ballots, doubt=DOUBT * judge.threshold, threshold=judge.threshold)
 
 
 def _trimmed(window: Window, entries: Array) -> tuple[Window, Array]:

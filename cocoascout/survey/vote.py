@@ -9,6 +9,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Cover, Mosaic, Site
 from cocoascout.core.scoring import ScoreGrid
+from cocoascout.field.outbreaks import SPECK_M2
 from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
 
@@ -44,17 +45,15 @@ def vote(layout: Layout, choice: Choice, ballots: Ballots, mosaic: Mosaic | None
     """Each cell takes the median of its views, so that one glint or smear neither makes nor hides a suspect."""
     has_voted = np.isfinite(ballots.score)
     votes = has_voted.sum(0, dtype=np.uint8)
-    best, *others = ballots.score
-    above_cocoa_m = _above_cocoa_m(choice)
-    is_measured = np.isfinite(above_cocoa_m)
-    score = _median(np.stack([best, *(_backing(other, best, is_measured) for other in others)]))
+    score = _voted(choice, ballots)
     crown = _median(np.where(has_voted, ballots.crown, np.nan)) if np.isfinite(ballots.crown).any() else None
     if crown is not None:  # a dead crown is measured at the floor too, so it stays one as far as it scores
-        is_floor = (above_cocoa_m < -FLOOR_BELOW_M) & (crown < SURE_CROWN)
+        is_floor = (_above_cocoa_m(choice) < -FLOOR_BELOW_M) & (crown < SURE_CROWN)
         crown = np.where(is_floor, np.minimum(crown, score), crown)
 
     is_declined = (choice.cover[0] == Cover.JUDGED) & (votes == 0)
     cover = np.where(is_declined, Cover.DECLINED, choice.cover[0]).astype(np.uint8)
+    cover[is_declined & with_nearby(_is_shaded(choice))] = Cover.HIDDEN
     view_errors_m = np.array([view.error_m for view in choice.views], np.float32)
     error_m = np.where(choice.ranked[0] == NO_VIEW, np.nan, view_errors_m[choice.ranked[0]])
     rasters = score, votes, error_m, cover
@@ -76,6 +75,34 @@ def disputed(choice: Choice, ballots: Ballots, is_doubtful: Array, threshold: fl
     is_agreed = cv2.morphologyEx((by_best & by_second).astype(np.uint8), cv2.MORPH_OPEN, AGREED_PATCH)
     lacks_a_vote = is_doubtful & (np.isnan(best) | np.isnan(second))
     return np.asarray(lacks_a_vote | ((by_best != by_second) & ~with_nearby(is_agreed)))
+
+
+def without_doubts_under_shade(choice: Choice, ballots: Ballots, *, doubt: float, threshold: float) -> Ballots:
+    """Under a shade tree, ground that nearly makes a suspect is left unjudged.
+
+    It shows only at the edge of a picture or of a crown, where a model is at its weakest, so it is not called sound.
+    """
+    if not (is_shaded := _is_shaded(choice)).any():
+        return ballots
+    score = _voted(choice, ballots)
+    is_high = score >= threshold
+    patches = cv2.connectedComponents(is_high.astype(np.uint8), connectivity=4)[1].astype(np.intp)
+    is_spared = with_nearby(is_high & (np.bincount(patches.ravel())[patches] * CELL_M**2 >= SPECK_M2))
+    is_unsure = cv2.morphologyEx(
+        (is_shaded & (score >= doubt) & ~is_spared).astype(np.uint8), cv2.MORPH_OPEN, ADJOINING
+    )
+    return Ballots(*np.where(with_nearby(is_unsure) & ~is_spared, np.nan, [ballots.score, ballots.crown]))
+
+
+def _voted(choice: Choice, ballots: Ballots) -> Array:
+    best, *others = ballots.score
+    is_measured = np.isfinite(_above_cocoa_m(choice))
+    return _median(np.stack([best, *(_backing(other, best, is_measured) for other in others)]))
+
+
+def _is_shaded(choice: Choice) -> Array:
+    heights = choice.heights
+    return heights.grid.resampled(heights.shade > 0, choice.grid) if heights else np.zeros(choice.grid.shape, bool)
 
 
 def _above_cocoa_m(choice: Choice) -> Array:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from cocoascout.core.i18n import Message
 
 SURVEY_STEPS = {
-    Message("Reading pictures"): (0.0, 0.38),
-    Message("Matching pictures"): (0.38, 0.45),
-    Message("Matching pictures further apart"): (0.45, 0.46),
-    Message("Matching difficult pictures"): (0.46, 0.47),
-    Message("Aligning pictures"): (0.47, 0.49),
-    Message("Scoring the canopy"): (0.49, 0.72),
+    Message("Reading pictures"): (0.0, 0.3),
+    Message("Matching pictures"): (0.3, 0.36),
+    Message("Matching pictures further apart"): (0.36, 0.37),
+    Message("Matching difficult pictures"): (0.37, 0.38),
+    Message("Aligning pictures"): (0.38, 0.4),
+    Message("Measuring heights"): (0.4, 0.5),
+    Message("Scoring the canopy"): (0.5, 0.72),
     Message("Checking doubtful ground in other views"): (0.72, 0.9),
     Message("Drawing the imagery"): (0.9, 0.95),
     Message("Writing the map"): (0.95, 1.0),

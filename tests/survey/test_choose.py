@@ -13,7 +13,7 @@ from cocoascout.results.stored_work import Layout
 from cocoascout.seeing.check import Quality
 from cocoascout.seeing.regions import Regions
 from cocoascout.survey.choose import Scale, choose
-from cocoascout.survey.vote import Ballots, vote
+from cocoascout.survey.vote import Ballots, vote, without_doubts_under_shade
 
 LEVEL = Surface.level(0)
 
@@ -115,6 +115,21 @@ def test_a_low_cell_is_floor_unless_the_model_is_sure_or_finds_it_dead(score, cr
     ballots = Ballots(*(np.full(choice.ranked.shape, value) for value in (score, crown)))
     site = vote(Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], []), choice, ballots, None)
     assert (at(choice, site.score, 0, 0), at(choice, site.crown, 0, 0)) == pytest.approx((score, kept))
+
+
+@pytest.mark.parametrize(
+    ("score", "east_m", "cover"),
+    [(0.45, 0, Cover.HIDDEN), (0.3, 0, Cover.JUDGED), (0.6, 0, Cover.JUDGED), (0.45, 15, Cover.JUDGED)],
+)
+def test_a_near_suspect_under_a_shade_tree_is_not_called_sound(score, east_m, cover):
+    choice = chosen(view(0), view(1), view(2))
+    level_m, is_shaded = np.zeros(choice.grid.shape), np.linalg.norm(choice.grid.centres(), axis=-1) < 6
+    choice = replace(choice, heights=Heights(choice.grid, 20.0 * is_shaded, level_m, is_shaded.astype(np.uint16)))
+    is_patch = np.linalg.norm(choice.grid.centres() - (east_m, 0), axis=-1) < 2
+    ballots = Ballots(np.array([np.where(is_patch, score, 0.1)] * 3), Ballots.blank(choice).crown)
+    ballots = without_doubts_under_shade(choice, ballots, doubt=0.375, threshold=0.5)
+    site = vote(Layout(LocalFrame(0, 0), LEVEL, list(choice.views), [], []), choice, ballots, None)
+    assert at(choice, site.cover, east_m, 0) == cover
 
 
 def test_a_flight_past_the_area_limit_is_refused():

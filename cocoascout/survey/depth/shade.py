@@ -32,7 +32,7 @@ DIP_M, SUMMITS_APART = 1.0, 0.25
 RIM_CELLS, LOBE_CELLS = 3, 7
 """Raised cells this far beyond a crown's disc are its lower branches, and further out those as high as its body."""
 SURROUNDINGS_CELLS, LEAST_KNOWN_AROUND = 8, 0.5
-FLOOR_FROM_M = 1.5
+FLOOR_FROM_M = 2.0
 """The lowest gap in the surroundings is taken for their floor, if it lies this far under their level."""
 STAND_WITHIN_M, STAND_SHARE = 4.0, 0.15
 """A patch that runs on at its own height, for this share of its edge, is the rim of a stand."""
@@ -106,14 +106,15 @@ def _stands_alone(patch: Array, top_m: Array) -> bool:
 def _shade_crowns(patch: Array, above_m: Array, *, is_other: Array) -> list[_Crown]:
     crowns = _with_rims(list(_crowns(patch, above_m)), patch, above_m)
     sure = [crown for crown in crowns if TALLEST_COCOA_M <= crown.height_m <= crown.cells.sum() * SLENDEREST]
-    if patch.sum() - sum(crown.cells.sum() for crown in sure) > WIDEST_CLUMP_M2:
+    if not WIDEST_COCOA_M2 < patch.sum() - sum(crown.cells.sum() for crown in sure) <= WIDEST_CLUMP_M2:
         return sure
     beside_m = above_m[_ring(patch, SURROUNDINGS_CELLS) & ~is_other]
     floor_m = float(beside_m.min(initial=0))
     # Over a shallow floor the surroundings are young, and the crown is measured from that floor.
     least_m = max(TALLEST_COCOA_M + floor_m, SHADE_FROM_M) if floor_m < -FLOOR_FROM_M else SHADE_FROM_M
     lower = [crown for crown in crowns if least_m <= crown.height_m < TALLEST_COCOA_M]
-    return sure + [crown for crown in lower if crown.cells.sum() > WIDEST_COCOA_M2]
+    # A thin crown is measured in pieces. If none is wide enough alone, the tallest stands for them all.
+    return sure + ([crown for crown in lower if crown.cells.sum() > WIDEST_COCOA_M2] or lower[:1])
 
 
 def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:

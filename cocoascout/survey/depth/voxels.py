@@ -16,7 +16,7 @@ LEAST_COVER = 0.5
 """A surface is there if this share of it was matched, summed over the pairs. Stray matches reach about 0.3."""
 EDGE_SHARE = 0.35
 """Counts are blurred, so a crown ends where they fall to this share of those a little further in."""
-SKIN_SHARE = 0.5
+SKIN_SHARE = 0.3
 """Of the points in a surface's densest layer."""
 BAND_ROWS, HALO_ROWS = 128, 3
 
