@@ -91,7 +91,8 @@ def without_doubts_under_shade(choice: Choice, ballots: Ballots, *, doubt: float
     is_unsure = cv2.morphologyEx(
         (is_shaded & (score >= doubt) & ~is_spared).astype(np.uint8), cv2.MORPH_OPEN, ADJOINING
     )
-    return Ballots(*np.where(with_nearby(is_unsure) & ~is_spared, np.nan, [ballots.score, ballots.crown]))
+    is_beside = with_nearby(with_nearby(is_unsure) & is_shaded)  # the next tree is as poorly seen
+    return Ballots(*np.where(is_beside & ~is_spared, np.nan, [ballots.score, ballots.crown]))
 
 
 def _voted(choice: Choice, ballots: Ballots) -> Array:

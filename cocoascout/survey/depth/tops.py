@@ -24,8 +24,8 @@ pose bends all of a pair's points, and a bulge would pass for a tall tree."""
 MOST_CAST_OUT = 0.2
 """Of the pairs. If more disagree, all are straightened first. Of one real flight's none did, and of another's 64%."""
 SAMPLE_POINTS = 1000
-SPECK_CELLS, SPECK_CLIFF_M = 20, 4.5
-"""A patch this small, with such a cliff all round it, is a false match."""
+SPECK_CELLS, SPECK_CLIFF_M = 20, 5.5
+"""A patch this small, with such a cliff all round it, is a false match. A thin crown's summit has a lower one."""
 SPECK_UNIT_M, NO_HEIGHT = 0.25, -32768
 STALE_FROM = math.radians(0.15)
 """If one camera of a pair turns this far against the other, its points move by about 0.8 m."""
