@@ -1,5 +1,6 @@
 """What stands between a camera and the canopy: shade trees' crowns, and the flanks of anything else that is tall."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +13,8 @@ from cocoascout.core.heights import RAISED_M, Heights, ShadeTree
 from cocoascout.core.surface import Surface
 
 FLANK_CELLS, UNMEASURED_CELLS = 9, 7
+RADIUS_SHARE = 0.3
+"""A crown's usual radius, as a share of its height above the cocoa."""
 UNDER_RIM_M, STEP_M = 1.0, 1.5
 OUTLINE_CELL_M, BRIDGED_CELLS = 0.5, 7
 """Of a silhouette, on the canopy. Obstacles are sampled every metre, and loom up to three times as wide."""
@@ -95,14 +98,17 @@ class Obstacles:
 def _footprint(heights: Heights, tree: ShadeTree) -> tuple[tuple[slice, slice], Array]:
     """A solid crown is measured a cell too wide. A thin one is measured too narrow, and its score spills over its edge.
 
-    Where nothing could be measured beside a thin crown, that is likely to be more of it.
+    Where nothing could be measured beside a thin crown, that is likely to be more of it. One that is small for its
+    height was measured on one side only.
     """
     rows, columns = (slice(max(at.min() - UNMEASURED_CELLS, 0), at.max() + UNMEASURED_CELLS + 1) for at in tree.cells)
     own = (heights.shade[rows, columns] == tree.number).astype(np.uint8)
     if tree.number in heights.leafy:
         return (rows, columns), cv2.erode(own, _disc(1)) > 0
     is_lost = np.isnan(heights.top_m[rows, columns]) & (cv2.dilate(own, _disc(UNMEASURED_CELLS - 1)) > 0)
-    return (rows, columns), cv2.dilate(own | is_lost, _disc(1)) > 0
+    lacking_cells = RADIUS_SHARE * tree.height_m / heights.grid.cell_m - math.sqrt(own.sum() / math.pi)
+    reach_cells = int(np.clip(1 + 2 * lacking_cells, 1, UNMEASURED_CELLS - 2))
+    return (rows, columns), (cv2.dilate(own, _disc(reach_cells)) | cv2.dilate(is_lost.astype(np.uint8), _disc(1))) > 0
 
 
 def _disc(radius_cells: int) -> Array:

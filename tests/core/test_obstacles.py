@@ -50,6 +50,12 @@ def test_a_green_crown_hides_less_than_a_bare_one_which_may_go_on_where_nothing_
     assert hidden == [[True, False, False], [True, True, False], [True, True, True]]
 
 
+def test_a_bare_crown_that_is_small_for_its_height_is_taken_to_be_wider():
+    is_part = np.linalg.norm(GRID.centres(), axis=-1) < 3
+    site = replace(SITE, heights=Heights(GRID, np.float32(20) * is_part, LEVEL_M, is_part.astype(np.uint16)))
+    assert site.hides(view(0, 0), np.array([(10.0, 0), (15, 0)])).tolist() == [True, False]
+
+
 def test_the_flank_of_a_tall_stand_hides_the_ground_behind_it():
     wall_m = np.float32(15) * (GRID.centres()[..., 0] > 0)
     site = replace(SITE, surface=Surface(GRID, wall_m), heights=Heights(GRID, wall_m, wall_m, 0 * HEIGHTS.shade))

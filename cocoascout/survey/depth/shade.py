@@ -74,7 +74,8 @@ def among_crowns(heights: Heights, grid: Grid, crown: Array) -> Heights:
     for tree in (tree for tree in heights.shade_trees if tree.height_m < TALLEST_COCOA_M):
         window = _around(cv2.boundingRect(np.c_[tree.cells[::-1]].astype(np.int32)), SURROUNDINGS_CELLS)
         shade = heights.shade[window]
-        beside = chance[window][_ring(shade == tree.number, SURROUNDINGS_CELLS) & (shade == 0)]
+        is_level = (shade == 0) & (heights.above_cocoa_m[window] < RAISED_M)  # and measured: not more of one clump
+        beside = chance[window][_ring(shade == tree.number, SURROUNDINGS_CELLS) & is_level]
         if (beside >= CROWN_FROM).sum() <= (beside < CROWN_FROM).sum():
             doubted.append(tree.number)
     return replace(heights, shade=heights.shade * ~np.isin(heights.shade, doubted)) if doubted else heights

@@ -78,6 +78,13 @@ def test_an_evenly_tall_forest_is_not_shade(is_forest):
     assert not measured(COCOA_M, crowns_m * is_forest).shade.any()
 
 
+def test_the_unmeasured_rest_of_a_clump_on_a_lawn_is_not_the_cocoa_around_it():
+    is_lost = (EAST > 2) & (np.hypot(EAST, NORTH) > 5) & (np.hypot(EAST, NORTH) < 15)
+    heights = measured(np.where(is_lost, np.nan, 0), dome(0, 0, 5, 13))
+    is_crown = is_lost | (np.hypot(EAST, NORTH) < 9)
+    assert heights.shade.any() and not among_crowns(heights, GRID, is_crown.astype(float)).shade.any()
+
+
 def test_a_measured_patch_of_an_unmeasured_wood_is_not_shade():
     is_lost = (EAST > 0) & (np.hypot(EAST - 15, NORTH) > 7)
     assert not measured(np.where(is_lost, np.nan, 0), dome(15, 0, 7, 25)).shade.any()
