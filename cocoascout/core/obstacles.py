@@ -108,7 +108,8 @@ def _footprint(heights: Heights, tree: ShadeTree) -> tuple[tuple[slice, slice], 
     is_lost = np.isnan(heights.top_m[rows, columns]) & (cv2.dilate(own, _disc(UNMEASURED_CELLS - 1)) > 0)
     lacking_cells = RADIUS_SHARE * tree.height_m / heights.grid.cell_m - math.sqrt(own.sum() / math.pi)
     reach_cells = int(np.clip(1 + 2 * lacking_cells, 1, UNMEASURED_CELLS - 2))
-    return (rows, columns), (cv2.dilate(own, _disc(reach_cells)) | cv2.dilate(is_lost.astype(np.uint8), _disc(1))) > 0
+    is_near = cv2.dilate(own, _disc(reach_cells)) > 0
+    return (rows, columns), is_near | (cv2.dilate(is_lost.astype(np.uint8), _disc(1)) > 0)
 
 
 def _disc(radius_cells: int) -> Array:

@@ -87,7 +87,7 @@ class SurveyedLand:
             tree_lonlat=site.frame.to_lonlat(blocks.grid.centres()[has_top | is_known]),
             tree_m=tree_m[has_top | is_known],
             error_m=float(np.percentile(errors_m, ERROR_PCT)) if errors_m.size else 0.0,
-            has_heights=site.heights is not None,
+            has_heights=site.heights is not None and site.heights.is_exact,
             # Where the tags gave no height, 0 is about the canopy's mean level. It can only raise a flight.
             earlier_takeoff_m=0.0 if is_flown else None,
         )

@@ -6,6 +6,7 @@ A tree that is called shade raises no suspect, so whatever could be old cocoa be
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -31,6 +32,7 @@ DIP_M, SUMMITS_APART = 1.0, 0.25
 """Two summits are two trees with such a dip between them, and a distance of this share of the height."""
 RIM_CELLS, LOBE_CELLS = 3, 7
 """Raised cells this far beyond a crown's disc are its lower branches, and further out those as high as its body."""
+WIDEST_PATCH_CELLS = 120
 SURROUNDINGS_CELLS, LEAST_KNOWN_AROUND = 8, 0.5
 FLOOR_FROM_M = 2.0
 """The lowest gap in the surroundings is taken for their floor, if it lies this far under their level."""
@@ -50,11 +52,8 @@ def find_shade(top_m: Array, cocoa_m: Array) -> Array:
     mended_m = cv2.morphologyEx(above_m, cv2.MORPH_CLOSE, _disc(NARROWEST_CROWN_CELLS))
     is_raised = (mended_m >= RAISED_M).astype(np.uint8)
     above_m = np.where(is_raised & (above_m < RAISED_M), mended_m, above_m)  # the cocoa shows through a bare crown
-    count, patches, boxes, _ = cv2.connectedComponentsWithStats(is_raised)
     shade, trees = np.zeros(top_m.shape, np.uint16), 0
-    for number in range(1, count):
-        window = _around(boxes[number, :4], SURROUNDINGS_CELLS)
-        patch = patches[window] == number
+    for window, patch in _patches(is_raised):
         if above_m[window][patch].max() < SHADE_FROM_M or not _stands_alone(patch, top_m[window]):
             continue
         crowns = _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0)
@@ -79,6 +78,23 @@ def among_crowns(heights: Heights, grid: Grid, crown: Array) -> Heights:
         if (beside >= CROWN_FROM).sum() <= (beside < CROWN_FROM).sum():
             doubted.append(tree.number)
     return replace(heights, shade=heights.shade * ~np.isin(heights.shade, doubted)) if doubted else heights
+
+
+def _patches(is_raised: Array) -> Iterator[tuple[tuple[slice, slice], Array]]:
+    """Each with the window that holds it and its surroundings. A vast one is cut up, to keep the work in proportion."""
+    count, patches, boxes, _ = cv2.connectedComponentsWithStats(is_raised)
+    for number in range(1, count):
+        left, top, width, height = (int(side) for side in boxes[number, :4])
+        for y, x in product(
+            range(top, top + height, WIDEST_PATCH_CELLS), range(left, left + width, WIDEST_PATCH_CELLS)
+        ):
+            size = min(WIDEST_PATCH_CELLS, left + width - x), min(WIDEST_PATCH_CELLS, top + height - y)
+            rows, columns = window = _around((x, y, *size), SURROUNDINGS_CELLS)
+            piece = np.s_[y - rows.start :, x - columns.start :]
+            is_inside = np.zeros(patches[window].shape, bool)
+            is_inside[piece][: size[1], : size[0]] = True
+            if (patch := is_inside & (patches[window] == number)).any():
+                yield window, patch
 
 
 def _disc(width_cells: int) -> Array:
@@ -134,9 +150,10 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
         middle = places[cap].mean()
         distances = np.abs(places - middle)
         is_body = above_m >= _body_from_m(height_m)
-        cells = left & is_body & (distances <= _radius(is_body, distances))
+        radius = _radius(is_body, distances)
+        cells = left & is_body & (distances <= radius)
         is_apart = distances >= max(NARROWEST_CROWN_CELLS, SUMMITS_APART * height_m)
-        for other in places[_are_peaks(summits_m) & is_apart & ~cap]:
+        for other in places[_are_peaks(summits_m) & is_apart & (distances <= 2 * radius) & ~cap]:
             if _dip_m(above_m, middle, other) >= DIP_M:
                 cells &= distances < np.abs(places - other)
         cells |= cap

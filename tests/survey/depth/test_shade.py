@@ -45,6 +45,12 @@ def test_crowns_that_touch_are_counted_apart():
     assert sorted(tree.height_m for tree in trees) == pytest.approx([16, 25, 26], abs=1)
 
 
+def test_a_long_row_of_crowns_that_touch_is_all_shade():
+    row_m = [dome(east_m, 0, 7, 30) for east_m in range(-60, 61, 12)]
+    heights = measured(COCOA_M, *row_m)
+    assert heights.shade[np.max(row_m, 0) > 0].all() and len(heights.shade_trees) == 11
+
+
 OLD_COCOA = {
     "a stand": EAST > 0,
     "a stand's corner": (EAST > 0) & (NORTH > 0),
