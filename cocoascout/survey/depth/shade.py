@@ -54,9 +54,10 @@ def find_shade(top_m: Array, cocoa_m: Array) -> Array:
     above_m = np.where(is_raised & (above_m < RAISED_M), mended_m, above_m)  # the cocoa shows through a bare crown
     shade, trees = np.zeros(top_m.shape, np.uint16), 0
     for window, patch in _patches(is_raised):
-        if above_m[window][patch].max() < SHADE_FROM_M or not _stands_alone(patch, top_m[window]):
+        is_other = is_raised[window] > 0
+        if above_m[window][patch].max() < SHADE_FROM_M or not _stands_alone(patch, top_m[window], is_other=is_other):
             continue
-        crowns = _shade_crowns(patch, above_m[window], is_other=is_raised[window] > 0)
+        crowns = _shade_crowns(patch, above_m[window], is_other=is_other)
         for crown in _with_rims(crowns, patch, above_m[window]):  # now over what was not a tree of its own
             trees += 1
             is_free = (shade[window] == 0) & ~patch
@@ -112,11 +113,12 @@ def _ring(cells: Array, width_cells: int) -> Array:
     return np.asarray((cv2.dilate(cells.astype(np.uint8), _disc(2 * width_cells + 1)) > 0) & ~cells)
 
 
-def _stands_alone(patch: Array, top_m: Array) -> bool:
+def _stands_alone(patch: Array, top_m: Array, *, is_other: Array) -> bool:
     """Otherwise it is the rim of a stand, or the one part of a wood that could be measured."""
     if np.isfinite(top_m[_ring(patch, SURROUNDINGS_CELLS)]).mean() < LEAST_KNOWN_AROUND:
         return False
-    own_m, beside_m = (heights_m[np.isfinite(heights_m)] for heights_m in (top_m[patch], top_m[_ring(patch, 2)]))
+    is_known = np.isfinite(top_m)
+    own_m, beside_m = top_m[patch & is_known], top_m[_ring(patch, 2) & is_known & ~is_other]
     return bool((beside_m > np.median(own_m) - STAND_WITHIN_M).sum() <= STAND_SHARE * len(beside_m))
 
 
