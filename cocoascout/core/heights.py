@@ -26,6 +26,11 @@ class ShadeTree:
     rim_m: float
     """Both are above the cocoa. Under its rim, it is open from the side."""
 
+    @property
+    def column_row(self) -> Array:
+        """Its cells, one to a row, as `Grid.to_xy` takes them."""
+        return np.column_stack(self.cells[::-1])
+
 
 @dataclass(frozen=True, eq=False)
 class Heights:

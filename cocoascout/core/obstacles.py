@@ -10,6 +10,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.geo import Grid
 from cocoascout.core.heights import RAISED_M, Heights, ShadeTree
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.core.surface import Surface
 
 FLANK_CELLS, UNMEASURED_CELLS = 9, 7
@@ -35,7 +36,7 @@ class Silhouettes:
 
     def first_m(self, points_m: Array, margin_m: float = 0.0) -> Array:
         """`up_m` along the lines through some points. A margin widens every silhouette, or narrows it if negative."""
-        disc = _disc(round(abs(margin_m) / OUTLINE_CELL_M))
+        disc = disc_of_cells(round(abs(margin_m) / OUTLINE_CELL_M))
         up_m = (cv2.dilate if margin_m > 0 else cv2.erode)(self.up_m, disc)
         return self.grid.values_at(up_m, _cast_m(self.camera_m, points_m, self.drop_m))
 
@@ -104,16 +105,12 @@ def _footprint(heights: Heights, tree: ShadeTree) -> tuple[tuple[slice, slice], 
     rows, columns = (slice(max(at.min() - UNMEASURED_CELLS, 0), at.max() + UNMEASURED_CELLS + 1) for at in tree.cells)
     own = (heights.shade[rows, columns] == tree.number).astype(np.uint8)
     if tree.number in heights.leafy:
-        return (rows, columns), cv2.erode(own, _disc(1)) > 0
-    is_lost = np.isnan(heights.top_m[rows, columns]) & (cv2.dilate(own, _disc(UNMEASURED_CELLS - 1)) > 0)
+        return (rows, columns), cv2.erode(own, disc_of_cells(1)) > 0
+    is_lost = np.isnan(heights.top_m[rows, columns]) & (cv2.dilate(own, disc_of_cells(UNMEASURED_CELLS - 1)) > 0)
     lacking_cells = RADIUS_SHARE * tree.height_m / heights.grid.cell_m - math.sqrt(own.sum() / math.pi)
     reach_cells = int(np.clip(1 + 2 * lacking_cells, 1, UNMEASURED_CELLS - 2))
-    is_near = cv2.dilate(own, _disc(reach_cells)) > 0
-    return (rows, columns), is_near | (cv2.dilate(is_lost.astype(np.uint8), _disc(1)) > 0)
-
-
-def _disc(radius_cells: int) -> Array:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_cells + 1,) * 2)
+    is_near = cv2.dilate(own, disc_of_cells(reach_cells)) > 0
+    return (rows, columns), is_near | (cv2.dilate(is_lost.astype(np.uint8), disc_of_cells(1)) > 0)
 
 
 def _cast_m(camera_m: Array, points_m: Array, drop_m: float) -> Array:

@@ -72,7 +72,7 @@ class Shade:
 def _crowns(frame: LocalFrame, heights: Heights) -> list[ShadeCrown]:
     crowns = []
     for tree in heights.shade_trees:
-        centres_m = heights.grid.to_xy(np.c_[tree.cells[::-1]] + 0.5)
+        centres_m = heights.grid.to_xy(tree.column_row + 0.5)
         hull_m = shapely.multipoints(centres_m).convex_hull
         outline_m = hull_m.buffer(-FATTENING_M) if tree.number in heights.leafy else hull_m
         outline = to_degrees(frame, outline_m if outline_m.area else hull_m)

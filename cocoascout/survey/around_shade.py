@@ -8,6 +8,7 @@ import numpy as np
 
 from cocoascout.core.evidence import Cover, Mosaic, Site
 from cocoascout.core.heights import Heights
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.results.stored_work import Layout
 from cocoascout.seeing.check import Quality
 from cocoascout.survey.choose import CELL_M, Choice, Scale, choose
@@ -67,7 +68,7 @@ def hidden_under_shade(scored: Scored) -> Scored:
         return scored
     heights = among_crowns(choice.heights, choice.grid, ballots.crown[0])
     is_shade = heights.grid.resampled(heights.shade > 0, choice.grid).astype(np.uint8)
-    spill = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(SPILL_M / CELL_M) + 1,) * 2)
+    spill = disc_of_cells(round(SPILL_M / CELL_M))
     is_hidden = (cv2.dilate(is_shade, spill) > 0) & (choice.cover == Cover.JUDGED)
     choice = replace(choice, heights=heights, cover=np.where(is_hidden, np.uint8(Cover.HIDDEN), choice.cover))
     return Scored(scored.layout, choice, Ballots(*np.where(is_hidden, np.nan, [ballots.score, ballots.crown])))

@@ -64,7 +64,7 @@ def _with_shade_trees(choice: Choice) -> Choice:
     sound = np.array([index for index, view in enumerate(choice.views) if view.aligned and not view.fault])
     cameras_m = np.array([choice.views[index].pose.position_m[:2] for index in sound])
     for tree in heights.shade_trees:
-        window, _ = choice.grid.window(heights.grid.to_xy(np.c_[tree.cells[::-1]] + np.array([[[0.01]], [[0.99]]])))
+        window, _ = choice.grid.window(heights.grid.to_xy(tree.column_row + np.array([[[0.01]], [[0.99]]])))
         is_crown = shade[window] == tree.number
         nearest = sound[np.argsort(np.hypot(*(cameras_m - tree.xy_m).T))[:CROWN_VIEWS]].tolist()
         shown = {index: is_crown & _inside(lifted.pixels(index, window)) for index in nearest}

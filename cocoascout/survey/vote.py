@@ -8,12 +8,13 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.evidence import Cover, Mosaic, Site
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.core.scoring import ScoreGrid
 from cocoascout.field.outbreaks import SPECK_M2
 from cocoascout.results.stored_work import Layout
 from cocoascout.survey.choose import CELL_M, NO_VIEW, Choice, Window
 
-NEARBY = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(2 / CELL_M) + 1,) * 2)
+NEARBY = disc_of_cells(round(2 / CELL_M))
 """The cells within 2 m. Parallax moves a crown of unknown height that far between views."""
 ADJOINING = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 """Where its height is measured, only the error of the poses is left."""

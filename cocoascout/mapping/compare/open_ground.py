@@ -14,6 +14,7 @@ from cocoascout.core.arrays import Array, Rgb
 from cocoascout.core.camera import to_pixels
 from cocoascout.core.evidence import Cover, View
 from cocoascout.core.geo import Grid
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.mapping.compare.register import Placed
 
 M_PER_PX = 0.1
@@ -93,7 +94,7 @@ def _roughness(rgb: Rgb) -> Array:
 
 
 def _disc(radius_m: float) -> Array:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_m / M_PER_PX) + 1,) * 2)
+    return disc_of_cells(round(radius_m / M_PER_PX))
 
 
 def look_at(placed: Placed, picture: Callable[[View], Rgb], cells: Grid) -> Array:

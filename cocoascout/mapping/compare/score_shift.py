@@ -7,6 +7,7 @@ import numpy as np
 
 from cocoascout.core.arrays import Array
 from cocoascout.core.geo import Grid
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.field.shapes import Shape, cells_inside
 from cocoascout.mapping.compare.parallax import depth_m, wider_than
 
@@ -40,5 +41,5 @@ class ScoreShift:
 
     def _worst_nearby(self, score: Array) -> Array:
         """The highest score that each cell could stand for, given how loosely the flights agree. NaN stays NaN."""
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(self.tolerance_m / self.grid.cell_m) + 1,) * 2)
+        disc = disc_of_cells(round(self.tolerance_m / self.grid.cell_m))
         return np.asarray(np.maximum(score, cv2.dilate(np.nan_to_num(score, nan=-1), disc)))

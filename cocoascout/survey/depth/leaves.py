@@ -27,7 +27,7 @@ def leafy_trees(heights: Heights, views: Sequence[View], jpeg: Callable[[str], b
     for view, trees in by_view.items():
         redness = _redness(jpeg(view.key))
         for tree in trees:
-            crown_m = np.c_[heights.grid.to_xy(np.c_[tree.cells[::-1]] + 0.5), heights.crowns_m[tree.cells]]
+            crown_m = np.c_[heights.grid.to_xy(tree.column_row + 0.5), heights.crowns_m[tree.cells]]
             xy_px = view.camera.to_pixels((crown_m - view.pose.position_m) @ view.pose.matrix)
             x, y = (xy_px[view.camera.sees(xy_px)] / view.camera.size_px * np.subtract(redness.shape[::-1], 1)).T
             is_redder = redness[y.astype(int), x.astype(int)] > REDDER_BY

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from cocoascout.core.arrays import Array
+from cocoascout.core.rasters import disc_of_cells
 
 BLOCK_CELLS, WINDOW_BLOCKS = 5, 13
 """The level is a median over 65 m: more than twice the widest crown, so a tree is always outvoted."""
@@ -30,7 +31,7 @@ def canopy_m(top_m: Array, cocoa_m: Array, is_shade: Array) -> Array:
     """The surface that is judged: never NaN, and running on under shade trees."""
     above_m = _filled(np.where(is_shade, np.nan, top_m - cocoa_m), FILLING_CELLS)
     above_m = np.where(is_shade, np.minimum(above_m, 0), above_m)
-    gap = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (WIDEST_GAP_CELLS, WIDEST_GAP_CELLS))
+    gap = disc_of_cells(WIDEST_GAP_CELLS // 2)
     bridged_m = np.maximum(above_m, np.minimum(cv2.morphologyEx(above_m, cv2.MORPH_CLOSE, gap), 0))
     return np.asarray(cocoa_m + cv2.medianBlur(bridged_m, 3))
 

@@ -14,6 +14,7 @@ import numpy as np
 from cocoascout.core.arrays import Array
 from cocoascout.core.geo import Grid
 from cocoascout.core.heights import RAISED_M, Heights
+from cocoascout.core.rasters import disc_of_cells
 from cocoascout.field.crown_cover import CROWN_FROM
 
 SHADE_FROM_M = 10.0
@@ -21,6 +22,7 @@ SHADE_FROM_M = 10.0
 TALLEST_COCOA_M = 16.0
 """Neglected cocoa reaches 12 to 15 m. Up to this height a crown could be cocoa, if it stands beside bare ground."""
 NARROWEST_CROWN_CELLS = 5
+NARROWEST_CROWN = disc_of_cells(NARROWEST_CROWN_CELLS // 2)
 WIDEST_COCOA_M2, WIDEST_CLUMP_M2 = 40, 400
 """One crown of cocoa, and three shade trees. A patch of cocoa's height is a shade tree only between the two."""
 CAP_M, CROWN_DEPTH_M, CROWN_DEPTH_SHARE = 1.0, 6.5, 0.4
@@ -49,7 +51,7 @@ class _Crown:
 def find_shade(top_m: Array, cocoa_m: Array) -> Array:
     """The number of the shade tree over each cell, from 1, or else 0."""
     above_m = cv2.medianBlur(np.nan_to_num(top_m - cocoa_m).astype(np.float32), 3)
-    mended_m = cv2.morphologyEx(above_m, cv2.MORPH_CLOSE, _disc(NARROWEST_CROWN_CELLS))
+    mended_m = cv2.morphologyEx(above_m, cv2.MORPH_CLOSE, NARROWEST_CROWN)
     is_raised = (mended_m >= RAISED_M).astype(np.uint8)
     above_m = np.where(is_raised & (above_m < RAISED_M), mended_m, above_m)  # the cocoa shows through a bare crown
     shade, trees = np.zeros(top_m.shape, np.uint16), 0
@@ -72,7 +74,7 @@ def among_crowns(heights: Heights, grid: Grid, crown: Array) -> Heights:
     """
     chance, doubted = grid.resampled(crown, heights.grid), []
     for tree in (tree for tree in heights.shade_trees if tree.height_m < TALLEST_COCOA_M):
-        window = _around(cv2.boundingRect(np.c_[tree.cells[::-1]].astype(np.int32)), SURROUNDINGS_CELLS)
+        window = _around(cv2.boundingRect(tree.column_row.astype(np.int32)), SURROUNDINGS_CELLS)
         shade = heights.shade[window]
         is_level = (shade == 0) & (heights.above_cocoa_m[window] < RAISED_M)  # and measured: not more of one clump
         beside = chance[window][_ring(shade == tree.number, SURROUNDINGS_CELLS) & is_level]
@@ -98,10 +100,6 @@ def _patches(is_raised: Array) -> Iterator[tuple[tuple[slice, slice], Array]]:
                 yield window, patch
 
 
-def _disc(width_cells: int) -> Array:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width_cells, width_cells))
-
-
 def _around(box: Iterable[int], margin_cells: int) -> tuple[slice, slice]:
     """From OpenCV's left, top, width and height."""
     left, top, width, height = (int(side) for side in box)
@@ -110,7 +108,7 @@ def _around(box: Iterable[int], margin_cells: int) -> tuple[slice, slice]:
 
 
 def _ring(cells: Array, width_cells: int) -> Array:
-    return np.asarray((cv2.dilate(cells.astype(np.uint8), _disc(2 * width_cells + 1)) > 0) & ~cells)
+    return np.asarray((cv2.dilate(cells.astype(np.uint8), disc_of_cells(width_cells)) > 0) & ~cells)
 
 
 def _stands_alone(patch: Array, top_m: Array, *, is_other: Array) -> bool:
@@ -143,7 +141,7 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
     while True:
         is_wide = cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, narrowest)
         # A summit is 3 m wide, so that the rim of a taller neighbour is not taken for one.
-        summits_m = cv2.erode(np.where(left, above_m, 0), _disc(3)) * is_wide
+        summits_m = cv2.erode(np.where(left, above_m, 0), disc_of_cells(1)) * is_wide
         summit = np.unravel_index(summits_m.argmax(), patch.shape)
         if (summit_m := float(summits_m[summit])) < SHADE_FROM_M - CAP_M:
             return
@@ -160,7 +158,7 @@ def _crowns(patch: Array, above_m: Array) -> Iterator[_Crown]:
                 cells &= distances < np.abs(places - other)
         cells |= cap
         left &= ~cells
-        narrowest = _disc(NARROWEST_CROWN_CELLS)  # or a taller crown's rim would pass for another
+        narrowest = NARROWEST_CROWN  # or a taller crown's rim would pass for another
         yield _Crown(height_m, cells)
 
 
@@ -177,7 +175,7 @@ def _radius(is_body: Array, distances: Array) -> int:
 
 
 def _are_peaks(summits_m: Array) -> Array:
-    return np.asarray((summits_m >= SHADE_FROM_M) & (summits_m == cv2.dilate(summits_m, _disc(NARROWEST_CROWN_CELLS))))
+    return np.asarray((summits_m >= SHADE_FROM_M) & (summits_m == cv2.dilate(summits_m, NARROWEST_CROWN)))
 
 
 def _dip_m(above_m: Array, start: complex, end: complex) -> float:
